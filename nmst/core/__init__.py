@@ -1,0 +1,1 @@
+"""Data types that every other layer shares."""

@@ -1,0 +1,28 @@
+"""Array types, and index arithmetic for sequences stored end to end."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def offsets_of(lengths: Array) -> Array:
+    """Lengths (B,) -> where each sequence starts, then the total (B + 1,)."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def square_offsets(offsets: Array) -> Array:
+    """Where each sequence's (length, length) matrix starts in a flat array."""
+    return offsets_of(np.diff(offsets) ** 2)
+
+
+def gather_sequences(offsets: Array, chosen: Array) -> tuple[Array, Array]:
+    """The rows of the chosen sequences, in that order, and their new offsets."""
+    lengths = offsets[chosen + 1] - offsets[chosen]
+    gathered = offsets_of(lengths)
+    shifts = np.repeat(offsets[chosen] - gathered[:-1], lengths)
+    return np.arange(gathered[-1]) + shifts, gathered

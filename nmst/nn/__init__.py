@@ -1,0 +1,1 @@
+"""Network layers with hand-written gradients. They see arrays only."""
