@@ -1,0 +1,107 @@
+"""Shorthand for writing vector code in LLVM IR."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+
+I8, I16, I32 = ir.IntType(8), ir.IntType(16), ir.IntType(32)
+
+
+def is_contiguous(array: types.Type, dtype: types.Type, ndim: int) -> bool:
+    """Whether a numba type is a C-contiguous array of this kind."""
+    return isinstance(array, types.Array) and (
+        (array.dtype, array.ndim, array.layout) == (dtype, ndim, "C")
+    )
+
+
+def _index(value: ir.Value | int) -> ir.Value:
+    return cgutils.intp_t(value) if isinstance(value, int) else value
+
+
+class Emitter:
+    """An IR builder, with indices that may be Python integers."""
+
+    def __init__(self, builder: ir.IRBuilder):
+        self.builder = builder
+
+    @contextmanager
+    def loop(self, start: Any, stop: Any, step: int = 1) -> Iterator[ir.Value]:
+        """Loop over range(start, stop, step), exactly as written.
+
+        Were LLVM to unroll or vectorise these loops, it would only compile for longer.
+        """
+        builder, module = self.builder, self.builder.module
+        bounds = map(_index, (start, stop, step))
+        with cgutils.for_range_slice(builder, *bounds) as (index, _):
+            yield index
+            last_block = builder.block
+        hints = [
+            module.add_metadata(["llvm.loop.unroll.disable"]),
+            module.add_metadata(["llvm.loop.isvectorized", I32(1)]),
+        ]
+        # A loop's node must refer to itself, which add_metadata cannot express.
+        node = ir.MDValue(module, hints, name=str(len(module.metadata)))
+        node.operands = (node, *hints)
+        last_block.terminator.set_metadata("llvm.loop", node)
+
+    def add(self, left: Any, right: Any) -> ir.Value:
+        return self.builder.add(_index(left), _index(right))
+
+    def least(self, left: Any, right: Any) -> ir.Value:
+        left, right = _index(left), _index(right)
+        return self.builder.select(self.less(left, right), left, right)
+
+    def less(self, left: Any, right: Any) -> ir.Value:
+        return self.builder.icmp_signed("<", _index(left), _index(right))
+
+    def at(self, pointer: ir.Value, index: Any, stride: Any = 1) -> ir.Value:
+        """pointer + index * stride."""
+        offset = self.builder.mul(_index(index), _index(stride))
+        return self.builder.gep(pointer, [offset])
+
+    def load(self, pointer: ir.Value, kind: ir.Type) -> ir.Value:
+        """Read a value of any type from any address."""
+        typed = self.builder.bitcast(pointer, kind.as_pointer())
+        return self.builder.load(typed, align=1)
+
+    def store(self, value: ir.Value, pointer: ir.Value) -> None:
+        typed = self.builder.bitcast(pointer, value.type.as_pointer())
+        self.builder.store(value, typed, align=1)
+
+    def stack(self, kind: ir.Type, count: int = 1) -> ir.Value:
+        """Room for `count` values, uninitialised, on a cache line of its own."""
+        with self.builder.goto_entry_block():
+            room = self.builder.alloca(ir.ArrayType(kind, count))
+            room.align = 64
+            return self.builder.bitcast(room, kind.as_pointer())
+
+    def variable(self, value: ir.Value) -> ir.Value:
+        """A slot that starts at `value`. LLVM keeps it in a register."""
+        slot = self.stack(value.type)
+        self.builder.store(value, slot)
+        return slot
+
+    def spread(self, value: ir.Value, kind: ir.Type) -> ir.Value:
+        """A scalar in every lane of `kind`, or itself if that is no vector."""
+        if not isinstance(kind, ir.VectorType):
+            return value
+        first = self.builder.insert_element(kind(ir.Undefined), value, I32(0))
+        lane_zero = ir.VectorType(I32, kind.count)(None)
+        return self.builder.shuffle_vector(first, first, lane_zero)
+
+    def call(self, name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
+        signature = ir.FunctionType(result, [operand.type for operand in operands])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.builder.call(function, operands)
+
+    def multiply_add(self, x: ir.Value, y: ir.Value, z: ir.Value) -> ir.Value:
+        """x * y + z, rounded once where the CPU has that instruction."""
+        kind = x.type
+        if isinstance(kind, ir.VectorType):
+            suffix = f"v{kind.count}{kind.element.intrinsic_name}"
+        else:
+            suffix = kind.intrinsic_name
+        return self.call(f"llvm.fmuladd.{suffix}", kind, x, y, z)

@@ -1,0 +1,115 @@
+"""The floating-point product, over weights packed once."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from nmst.core.arrays import Array
+from nmst.core.jit import kernel
+from nmst.nn.simd.emit import Emitter, is_contiguous
+from nmst.nn.simd.target import AVX2, PORTABLE, VNNI, variant
+from nmst.nn.simd.tiling import PANEL, Tile, across, aligned_zeros, cover, panel_count
+
+_TILES = {
+    VNNI: (Tile(6, 64), Tile(2, 64), Tile(1, 64)),
+    AVX2: (Tile(6, 16), Tile(4, 16), Tile(2, 32), Tile(1, 64)),
+    PORTABLE: (Tile(3, 16), Tile(1, 32)),
+}
+
+
+class Linear:
+    """X (M, K) -> X @ W + bias (M, N), in the dtype of W, which is copied."""
+
+    def __init__(self, W: Array, bias: Array | None = None):
+        self._panels = pack(W)
+        self._bias = np.zeros(W.shape[1], W.dtype)
+        if bias is not None:
+            self._bias[:] = bias
+
+    def __call__(self, X: Array) -> Array:
+        Y = np.empty((len(X), len(self._bias)), self._bias.dtype)
+        Y[:] = self._bias
+        multiply_add(np.ascontiguousarray(X, Y.dtype), self._panels, Y)
+        return Y
+
+
+def pack(W: Array) -> Array:
+    """W (K, N), float32 or float64 in any layout -> panels for `multiply_add`."""
+    panels = aligned_zeros((panel_count(W.shape[1]), len(W), PANEL), W.dtype)
+    _fill_panels(W, panels)
+    return panels
+
+
+@kernel
+def _fill_panels(W: Array, panels: Array) -> None:
+    depth, columns = W.shape
+    for panel in range(len(panels)):
+        first = panel * PANEL
+        for k in range(depth):
+            for column in range(min(PANEL, columns - first)):
+                # An unsigned index spares the test for a negative one.
+                panels[panel, k, column] = W[k, np.uintp(first + column)]
+
+
+@kernel
+def multiply_add(A: Array, panels: Array, C: Array) -> None:
+    """C (M, N) += A (M, K) @ W, for panels = pack(W). All are C-contiguous."""
+    if len(A) != len(C) or A.shape[1] != panels.shape[1] or C.shape[1] > len(panels) * PANEL:
+        raise ValueError("the shapes of the product do not match")
+    _multiply_add(A, panels, C)
+
+
+@intrinsic
+def _multiply_add(typing_context: Any, A: Any, panels: Any, C: Any) -> Any:
+    if C.dtype not in (types.float32, types.float64) or not all(
+        is_contiguous(array, C.dtype, ndim) for array, ndim in [(A, 2), (panels, 3), (C, 2)]
+    ):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        arrays = (
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args, values, strict=True)
+        )
+        # Only gradient checks use float64, so it gets the least code.
+        tiles = _TILES[variant()] if C.dtype == types.float32 else (Tile(1, PANEL),)
+        _emit_product(Emitter(builder), tiles, *arrays)
+
+    return types.void(A, panels, C), generate
+
+
+def _emit_product(emit: Emitter, tiles: tuple[Tile, ...], A: Any, panels: Any, C: Any) -> None:
+    builder = emit.builder
+    rows, depth = cgutils.unpack_tuple(builder, A.shape)
+    _, columns = cgutils.unpack_tuple(builder, C.shape)
+    vector = ir.VectorType(C.data.type.pointee, PANEL)
+
+    def emit_tile(tile: Tile, row: ir.Value, column: ir.Value) -> None:
+        offsets = range(0, tile.columns, PANEL)
+        inputs = [emit.at(A.data, emit.add(row, i), depth) for i in range(tile.rows)]
+        sources = [emit.at(panels.data, emit.add(column, j), depth) for j in offsets]
+        sums = [[emit.variable(vector(None)) for _ in sources] for _ in inputs]
+        with emit.loop(0, depth) as k:
+            weights = [emit.load(emit.at(panel, k, PANEL), vector) for panel in sources]
+            for source, row_sums in zip(inputs, sums, strict=True):
+                x = emit.spread(builder.load(emit.at(source, k)), vector)
+                for w, total in zip(weights, row_sums, strict=True):
+                    builder.store(emit.multiply_add(x, w, builder.load(total)), total)
+
+        results = emit.stack(vector.element, tile.rows * tile.columns)
+        for i, total in enumerate(total for row_sums in sums for total in row_sums):
+            emit.store(builder.load(total), emit.at(results, i, PANEL))
+        with emit.loop(0, tile.rows) as i:
+            source = emit.at(results, i, tile.columns)
+            target = emit.at(emit.at(C.data, emit.add(row, i), columns), column)
+
+            def add_cells(j: ir.Value | int, kind: ir.Type) -> None:
+                old, new = (emit.load(emit.at(p, j), kind) for p in (target, source))
+                emit.store(builder.fadd(old, new), emit.at(target, j))
+
+            across(emit, tile, builder.sub(columns, column), vector, add_cells)
+
+    cover(emit, rows, columns, tiles, emit_tile)

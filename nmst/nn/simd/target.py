@@ -1,0 +1,17 @@
+"""Which instructions the products may use. Compiles nothing."""
+
+from numba.core.registry import cpu_target
+
+VNNI = "avx512-vnni"
+AVX2 = "avx2"
+PORTABLE = "portable"
+
+
+def variant() -> str:
+    """The kernel variant of this process: `VNNI`, `AVX2` or `PORTABLE`."""
+    # Ask numba, not the CPU: NUMBA_CPU_FEATURES can narrow the target, and LLVM aborts
+    # the process on an instruction that the target lacks.
+    features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    if "+avx512vnni" in features:
+        return VNNI
+    return AVX2 if "+avx2" in features else PORTABLE
