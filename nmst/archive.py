@@ -1,0 +1,86 @@
+"""A State on disk: one safetensors file, with versioned JSON in its metadata."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from nmst.core.arrays import Array
+from nmst.core.errors import InputError
+from nmst.core.files import PathName, open_input, source_name
+from nmst.core.state import State
+
+FORMAT_VERSION = 1
+# With the metadata under one key, and so in one order, equal models give equal files.
+_SIGNATURE = b'{"__metadata__":{"nmst":'
+_LENGTH_BYTES = 8
+SIGNATURE_BYTES = _LENGTH_BYTES + len(_SIGNATURE)
+
+Loaded = TypeVar("Loaded")
+
+
+def to_bytes(kind: str, state: State) -> bytes:
+    """`kind` says what the file holds, such as "model" or "vector"."""
+    arrays = {name: np.ascontiguousarray(array) for name, array in state.arrays.items()}
+    header = {"format_version": FORMAT_VERSION, "kind": kind, "meta": state.meta}
+    header["checksum"] = _checksum(header, arrays)
+    return safetensors.numpy.save(arrays, {"nmst": json.dumps(header)})
+
+
+def is_archive(start: bytes) -> bool:
+    """Whether a file that starts with these SIGNATURE_BYTES is one of ours."""
+    return start[_LENGTH_BYTES:SIGNATURE_BYTES] == _SIGNATURE
+
+
+def load(path: PathName, kind: str, build: Callable[[State], Loaded]) -> Loaded:
+    """Read and check a file, and build an object from its State."""
+    source = source_name(path)
+    with open_input(path) as stream:
+        start = stream.read(SIGNATURE_BYTES)
+        if len(start) < SIGNATURE_BYTES:
+            raise InputError(f"cut short, or not an nmst {kind} file: {len(start)} bytes", source)
+        if not is_archive(start):
+            raise InputError(f"not an nmst {kind} file", source)
+        data = start + stream.read()
+    try:
+        return build(_read_state(data, kind))
+    except InputError as error:
+        raise InputError(error.cause, source) from None
+    except KeyError as error:
+        raise InputError(f"the file is damaged: it lacks {error}", source) from None
+    except (ValueError, TypeError, AttributeError, RecursionError, SafetensorError) as error:
+        raise InputError(f"the file is damaged: {error}", source) from None
+
+
+def _read_state(data: bytes, kind: str) -> State:
+    body = _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES], "little")
+    if body > len(data):
+        raise InputError("the file is cut short, inside its header")
+    entries = json.loads(data[_LENGTH_BYTES:body])
+    header = json.loads(entries.pop("__metadata__")["nmst"])
+    if header["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"written by a newer nmst, in format {header['format_version']}; "
+            f"this one reads up to format {FORMAT_VERSION}: upgrade nmst"
+        )
+    size = body + max((max(entry["data_offsets"]) for entry in entries.values()), default=0)
+    if size > len(data):
+        raise InputError(f"the file is cut short: {len(data):,} of {size:,} bytes")
+    arrays = safetensors.numpy.load(data)
+    if header.pop("checksum") != _checksum(header, arrays):
+        raise ValueError("its checksum does not match")
+    if header["kind"] != kind:
+        raise InputError(f"an nmst {header['kind']} file, not a {kind} file")
+    return State(header["meta"], {k: np.require(v, requirements="AW") for k, v in arrays.items()})
+
+
+def _checksum(header: dict[str, Any], arrays: dict[str, Array]) -> str:
+    digest = hashlib.sha256(json.dumps(header).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype} {array.shape}".encode())
+        digest.update(array.reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()

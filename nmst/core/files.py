@@ -1,0 +1,101 @@
+"""Opening inputs and outputs: plain or compressed, named or `-`."""
+
+import lzma
+import os
+import secrets
+import stat
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+from typing import Any, cast
+
+from xopen import xopen
+
+from nmst.core.errors import InputError
+
+PathName = str | os.PathLike[str]
+
+_COMPRESSIONS: dict[str, Any] = {".gz": "gz", ".xz": "xz", ".bz2": "bz2"}
+
+
+def source_name(path: PathName) -> str:
+    return "<stdin>" if path == "-" else os.fspath(path)
+
+
+def plain_suffix(path: PathName) -> str:
+    """The suffix that names the format: `.vec` for `a.vec.gz`."""
+    name = Path(path)
+    return (name.with_suffix("") if name.suffix in _COMPRESSIONS else name).suffix.lower()
+
+
+def is_pipe(path: PathName) -> bool:
+    """Whether reads may wait for another process, and the data can be read only once."""
+    try:
+        mode = os.stat(sys.stdin.fileno() if path == "-" else path).st_mode
+    except OSError:
+        return False
+    return not stat.S_ISREG(mode) and not stat.S_ISDIR(mode)
+
+
+@contextmanager
+def open_input(path: PathName) -> Iterator[BufferedIOBase]:
+    """Decompressed bytes. A failure to open or read becomes an InputError."""
+    try:
+        with xopen(path, "rb", threads=0) as stream:
+            yield cast(BufferedIOBase, stream)
+    except EOFError:
+        raise InputError("the compressed data ends early", source_name(path)) from None
+    except (OSError, lzma.LZMAError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or f"cannot decompress: {error}"
+        raise InputError(cause, source_name(path)) from None
+
+
+def read_blocks(path: PathName, size: int) -> Iterator[bytes]:
+    """Blocks of at most `size` bytes. From a pipe, whatever has arrived comes at once."""
+    with open_input(path) as stream:
+        read = stream.read1 if is_pipe(path) else stream.read
+        while block := read(size):
+            yield block
+
+
+@contextmanager
+def open_output(path: PathName) -> Iterator[BufferedIOBase]:
+    """A file that appears whole or not at all, compressed if its suffix says so.
+
+    It is opened at once, so a bad path shows before any work is done.
+    """
+    if path == "-":
+        yield cast(BufferedIOBase, sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+        return
+    target = Path(os.path.realpath(path))
+    # Devices and pipes cannot be renamed over. Opening a folder fails as it should.
+    direct = os.path.exists(path) and not os.path.isfile(path)
+    draft = Path(path) if direct else target.with_name(f".nmst-{secrets.token_hex(6)}.partial")
+    try:
+        with open(draft, "wb") as file:
+            if compression := _COMPRESSIONS.get(Path(path).suffix):
+                with xopen(file, "wb", format=compression, threads=0) as stream:
+                    yield cast(BufferedIOBase, stream)
+            else:
+                yield file
+        if not direct:
+            _commit(draft, target)
+    except OSError as error:
+        if error.errno and error.filename in (None, os.fspath(draft)):
+            error.filename = os.fspath(path)
+        raise
+    finally:
+        if not direct and draft.exists():
+            draft.unlink()
+
+
+def _commit(draft: Path, target: Path) -> None:
+    with open(draft, "r+b") as file:
+        os.fsync(file.fileno())
+    if target.exists():
+        draft.chmod(stat.S_IMODE(target.stat().st_mode))
+    os.replace(draft, target)

@@ -1,0 +1,76 @@
+"""Fixed 64-bit hashes, and tables keyed by them. Model files depend on these values."""
+
+import numpy as np
+
+from nmst.core.arrays import Array
+from nmst.core.jit import kernel
+
+_FNV_START = np.uint64(0xCBF29CE484222325)
+_FNV_PRIME = np.uint64(0x100000001B3)
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+@kernel
+def hash_span(data: Array, start: int, end: int) -> np.uint64:
+    """FNV-1a of data[start:end]."""
+    value = _FNV_START
+    for position in range(start, end):
+        value = (value ^ np.uint64(data[position])) * _FNV_PRIME
+    return value
+
+
+@kernel
+def hash_spans(data: Array, starts: Array, ends: Array, hashes: Array) -> None:
+    for i in range(len(starts)):
+        hashes[i] = hash_span(data, starts[i], ends[i])
+
+
+@kernel
+def probe(slots: Array, keys: Array, key: np.uint64) -> int:
+    """The slot that holds the index of `key` in `keys`, or else the free slot (-1) for it."""
+    mask = len(slots) - 1
+    slot = int((key * _GOLDEN_RATIO) >> np.uint64(33)) & mask
+    while slots[slot] >= 0 and keys[slots[slot]] != key:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@kernel
+def _insert_all(slots: Array, keys: Array, firsts: Array) -> None:
+    for i in range(len(keys)):
+        slot = probe(slots, keys, keys[i])
+        if slots[slot] < 0:
+            slots[slot] = i
+        firsts[i] = slots[slot]
+
+
+@kernel
+def _find_all(slots: Array, keys: Array, wanted: Array, found: Array) -> None:
+    for i in range(len(wanted)):
+        found[i] = slots[probe(slots, keys, wanted[i])]
+
+
+class HashIndex:
+    """Finds where a uint64 key first occurs in a fixed array of keys."""
+
+    def __init__(self, keys: Array):
+        self.keys = np.ascontiguousarray(keys, np.uint64)
+        self.slots = np.full(2 << len(keys).bit_length(), -1, np.int32)
+        self.firsts = np.empty(len(keys), np.int32)
+        _insert_all(self.slots, self.keys, self.firsts)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def find(self, wanted: Array) -> Array:
+        """Positions in the shape of `wanted`; -1 for a key that is absent."""
+        found = np.empty(wanted.shape, np.int32)
+        _find_all(self.slots, self.keys, wanted.ravel(), found.ravel())
+        return found
+
+
+def distinct(keys: Array) -> tuple[Array, Array]:
+    """Where each distinct key first occurs, and for each key its number among those."""
+    firsts = HashIndex(keys).firsts
+    is_first = firsts == np.arange(len(keys))
+    return np.flatnonzero(is_first), (np.cumsum(is_first, dtype=np.int32) - 1)[firsts]

@@ -1,0 +1,1 @@
+"""CoNLL-U, CoNLL-U Plus, CoNLL-X and CoNLL-2009."""

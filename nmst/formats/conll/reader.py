@@ -1,0 +1,156 @@
+"""Column files as a stream of `Sentences`."""
+
+import codecs
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+
+from nmst.core.arrays import Array
+from nmst.core.errors import InputError
+from nmst.core.files import PathName, plain_suffix, read_blocks, source_name
+from nmst.core.sentences import Layout, Multiwords, Sentences
+from nmst.core.strings import Strings, byte_array
+from nmst.formats.conll.faults import describe
+from nmst.formats.conll.scanner import HEADER_START, MAX_LINE_BYTES, Scan, scan
+
+BLOCK_BYTES = 1 << 19
+CONLL09 = Layout(
+    tuple("id form lemma plemma xpos pxpos feats pfeats head phead deprel pdeprel".split()),  # noqa: SIM905
+    open_ended=True,
+)
+
+# Told of each bad sentence, which is then left out. Without one, the first is raised.
+ErrorHandler = Callable[[InputError], None] | None
+
+
+def read_file(
+    path: PathName, format: str | None = None, on_error: ErrorHandler = None
+) -> Iterator[Sentences]:
+    """Chunks of a file, none empty. With no `format`, the suffix decides."""
+    is_conll09 = format == "conll09" or (format is None and plain_suffix(path) == ".conll09")
+    blocks = read_blocks(path, BLOCK_BYTES)
+    return read_stream(blocks, source_name(path), CONLL09 if is_conll09 else Layout(), on_error)
+
+
+def read_bytes(data: bytes, source: str = "<input>") -> Sentences:
+    """CoNLL-U in memory, with at least one sentence."""
+    chunks = list(read_stream([data + b"\n\n"], source, Layout()))
+    if not chunks:
+        raise InputError("no sentences", source)
+    return chunks[0]
+
+
+def read_stream(
+    blocks: Iterable[bytes], source: str, layout: Layout, on_error: ErrorHandler = None
+) -> Iterator[Sentences]:
+    """After each block, all the sentences that it completes."""
+    pending = bytearray()  # starts with the line that has number `line`
+    line, rescan_size = 1, 0
+    skipping = in_long_line = has_read = False
+    for block in chain(blocks, [None]):
+        if in_long_line and block is not None:
+            if b"\n" not in block:
+                continue
+            # "x" stands for the dropped line, so that it is counted and is not blank.
+            block, in_long_line = b"x" + block[block.index(b"\n") :], False
+        pending += b"\n\n" if block is None else block
+        if block is not None and len(pending) < rescan_size:
+            continue
+        if line == 1 and b"\n" in pending and (declared := _declared_layout(pending, source)):
+            layout, line = declared, 2
+            del pending[: pending.index(b"\n") + 1]
+
+        raw = byte_array(pending)
+        line_ends = np.flatnonzero(raw == ord("\n"))
+        if len(raw) - (line_ends[-1] + 1 if len(line_ends) else 0) > MAX_LINE_BYTES:
+            line_ends, in_long_line = np.append(line_ends, len(raw)), True
+        found = scan(raw, line_ends, _undecodable(pending, line_ends), layout, skipping)
+        line_starts = np.append(0, line_ends + 1)
+
+        sentences = _to_sentences(found, layout, source, line)
+        for fault, index, detail, before in found.faults.tolist():
+            text = bytes(pending[line_starts[index] : line_ends[index]])
+            cause = describe(fault, detail, text, layout, not (has_read or before))
+            error = InputError(cause, source, line + index)
+            if on_error is None:
+                if before:
+                    yield sentences.select(np.arange(before))
+                raise error
+            on_error(error)
+        if len(sentences):
+            has_read = True
+            yield sentences
+
+        skipping = found.skipping or in_long_line
+        line += found.lines_done - in_long_line
+        del pending[: line_starts[found.lines_done]]
+        # A huge sentence is scanned again only once it has doubled, to keep the time linear.
+        rescan_size = 2 * len(pending) if len(pending) > 2 * MAX_LINE_BYTES else 0
+    if pending:
+        error = InputError("comments with no sentence after them", source, line)
+        if on_error is None:
+            raise error
+        on_error(error)
+
+
+def _declared_layout(start: bytearray, source: str) -> Layout | None:
+    header = bytes(start[: start.index(b"\n")]).removeprefix(codecs.BOM_UTF8).rstrip()
+    key, _, value = header.partition(b"=")
+    if key[:1] != b"#" or key[1:].strip() != HEADER_START[1:].strip():
+        return None
+    if not value.isascii() or b"\r" in value:
+        raise InputError("global.columns must list ASCII names, on one line", source, 1)
+    names = tuple(value.decode().lower().split())
+    if "form" not in names or len(set(names)) < len(names) or len(names) > 100:
+        raise InputError("global.columns must name FORM, no column twice, 100 at most", source, 1)
+    return Layout(names, header + b"\n")
+
+
+def _undecodable(data: bytearray, line_ends: Array) -> Array:
+    """For each line, its first byte that is not UTF-8, or 0."""
+    bad_bytes = np.zeros(len(line_ends), np.int64)
+    whole_lines = data[: line_ends[-1]] if len(line_ends) else data[:0]
+    if _first_bad_byte(whole_lines):
+        bad_bytes[:] = [_first_bad_byte(line) for line in whole_lines.split(b"\n")]
+        bad_bytes[np.diff(line_ends, prepend=-1) > MAX_LINE_BYTES + 1] = 0  # cut anywhere
+    return bad_bytes
+
+
+def _first_bad_byte(data: bytearray) -> int:
+    try:
+        data.decode()
+    except UnicodeDecodeError as error:
+        return data[error.start]
+    return 0
+
+
+def _to_sentences(found: Scan, layout: Layout, source: str, first_line: int) -> Sentences:
+    line_indices, covered = found.rows.T
+    words, tokens = np.flatnonzero(covered == 0), np.flatnonzero(covered)
+
+    def column(name: str, rows: Array) -> Strings:
+        if name not in layout.names:
+            return Strings.repeated("_", len(rows))
+        starts, ends = found.fields[layout.names.index(name)]
+        return Strings(found.data, starts[rows], ends[rows])
+
+    columns = {name: column(name, words) for name in layout.names}
+    if layout == CONLL09:
+        for name in ("lemma", "xpos", "feats"):
+            given = columns[name]
+            columns[name] = given.replaced(given.is_blank(), columns.pop(f"p{name}"))
+    comment_ends, ends, row_ends = found.sentences.T.copy()
+    starts = np.append(0, ends)[:-1]
+    firsts = np.searchsorted(words, tokens)
+    lasts = firsts + covered[tokens] - 1
+    return Sentences(
+        blocks=Strings(found.data, starts, ends),
+        comments=Strings(found.data, starts, comment_ends),
+        offsets=np.searchsorted(words, np.append(0, row_ends)),
+        columns=columns,
+        multiwords=Multiwords(firsts, lasts, column("form", tokens), column("misc", tokens)),
+        lines=first_line + line_indices[words],
+        layout=layout,
+        source=source,
+    )

@@ -1,0 +1,224 @@
+"""The kernel that checks the lines of a column file and finds their fields."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nmst.core.arrays import Array
+from nmst.core.jit import kernel
+from nmst.core.sentences import MAX_WORDS, Layout
+from nmst.core.strings import byte_array
+
+MAX_LINE_BYTES = 1 << 20
+MAX_SENTENCE_BYTES = 32 << 20
+HEADER_START = b"# global.columns"
+
+# What can be wrong with a line.
+(
+    NOT_UTF8,
+    LONG_LINE,
+    LONG_SENTENCE,
+    MANY_WORDS,
+    CARRIAGE_RETURN,
+    LATE_COMMENT,
+    OTHER_HEADER,
+    COLUMN_COUNT,
+    EMPTY_FIELD,
+    BAD_ID,
+    WRONG_ID,
+    WRONG_RANGE,
+    RANGE_PAST_END,
+    WRONG_EMPTY_NODE,
+    NO_WORDS,
+) = range(1, 16)
+
+_TAB, _CR, _SPACE, _HASH, _DASH, _DOT, _ZERO, _NEWLINE = b"\t\r #-.0\n"
+_HEADER_START_BYTES = len(HEADER_START)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """The good sentences of some lines, and what was wrong with the others."""
+
+    data: Array  # the good sentences' lines, tidied
+    fields: Array  # (columns, 2, rows): start and end, for each word and multiword token
+    rows: Array  # (rows, 2): line index; words covered by a multiword token, 0 for a word
+    sentences: Array  # (B, 3): where in `data` its comments end and it ends; its last row + 1
+    faults: Array  # (faults, 4): kind, line index, a number for the message, sentences before
+    lines_done: int  # the lines after these begin a sentence that has not ended yet
+    skipping: bool  # the last line is part of a bad sentence
+
+
+def scan(raw: Array, line_ends: Array, undecodable: Array, layout: Layout, skipping: bool) -> Scan:
+    """Scan the lines that end at `line_ends`. With `skipping`, a bad sentence is under way."""
+    names, lines = layout.names, len(line_ends)
+    data = np.empty(len(raw) + 1, np.uint8)
+    fields = np.empty((len(names), 2, lines), np.int64)
+    rows, sentences, faults = (np.empty((lines, width), np.int64) for width in (2, 3, 4))
+    header = layout.header.rstrip() or HEADER_START + b" = " + " ".join(names).upper().encode()
+    id_column = names.index("id") if "id" in names else -1
+    count, fault_count, lines_done, skipping = _scan(
+        raw, line_ends, undecodable, byte_array(header), id_column, layout.open_ended, skipping,
+        data, fields, rows, sentences, faults,
+    )  # fmt: skip
+    size, row_count = sentences[count - 1, 1:] if count else (0, 0)
+    return Scan(
+        data[:size],
+        fields[:, :, :row_count],
+        rows[:row_count],
+        sentences[:count],
+        faults[:fault_count],
+        lines_done,
+        skipping,
+    )
+
+
+@kernel
+def _read_id(data: Array, start: int, end: int) -> tuple[int, int, int]:
+    """(3, "-", 4) for 3-4, (3, ".", 1) for 3.1, (3, 0, -1) for 3; else a first value of -1."""
+    first, mark, number = -1, 0, -1
+    for position in range(start, end):
+        byte = np.int64(data[position])
+        if _ZERO <= byte <= _ZERO + 9:
+            number = min(10 * max(number, 0) + byte - _ZERO, 10**9)
+        elif (byte == _DASH or byte == _DOT) and mark == 0:  # noqa: SIM109
+            first, mark, number = number, int(byte), -1
+        else:
+            return -1, 0, -1
+    if mark == 0 or number < 0:
+        return number, 0, -1
+    return first, mark, number
+
+
+@kernel
+def _split(data: Array, start: int, end: int, fields: Array, row: int) -> tuple[int, int]:
+    """Record fields less the spaces round them. Gives their count, and an empty one or -1."""
+    count, empty, field_start = 0, -1, start
+    for position in range(start, end + 1):
+        if position == end or data[position] == _TAB:
+            field_end = position
+            while field_start < field_end and data[field_start] == _SPACE:
+                field_start += 1
+            while field_start < field_end and data[field_end - 1] == _SPACE:
+                field_end -= 1
+            if field_start == field_end:
+                empty = count
+            if count < len(fields):
+                fields[count, 0, row] = field_start
+                fields[count, 1, row] = field_end
+            count += 1
+            field_start = position + 1
+    return count, empty
+
+
+@kernel
+def _is_other_header(data: Array, start: int, end: int, header: Array) -> bool:
+    same = 0
+    while same < min(end - start, len(header)) and data[start + same] == header[same]:
+        same += 1
+    return same >= _HEADER_START_BYTES and not same == len(header) == end - start
+
+
+@kernel
+def _scan(
+    raw: Array,
+    line_ends: Array,
+    undecodable: Array,
+    header: Array,
+    id_column: int,
+    open_ended: bool,
+    skipping: bool,
+    data: Array,
+    fields: Array,
+    rows: Array,
+    sentences: Array,
+    faults: Array,
+) -> tuple[int, int, int, bool]:
+    count = fault_count = lines_done = 0
+    size = row = good_size = good_rows = 0
+    words = width = comments_end = range_end = range_line = 0
+    for line in range(len(line_ends)):
+        start, end = (line_ends[line - 1] + 1 if line else 0), line_ends[line]
+        length = end - start
+        # Files joined by `cat` each bring their byte-order mark.
+        if length >= 3 and raw[start] == 0xEF and raw[start + 1] == 0xBB and raw[start + 2] == 0xBF:
+            start += 3
+        while start < end and (raw[end - 1] == _SPACE or _TAB <= raw[end - 1] <= _CR):
+            end -= 1
+        if skipping:
+            skipping, lines_done = start < end, line + 1
+            continue
+
+        fault, fault_line, detail, begin, returns = 0, line, 0, size, 0
+        if start < end or width:
+            for position in range(start, end):
+                returns |= raw[position] == _CR
+                data[size + position - start] = raw[position]
+            size += end - start + 1
+            data[size - 1] = _NEWLINE
+
+        if undecodable[line]:
+            fault, detail = NOT_UTF8, undecodable[line]
+        elif returns:
+            fault = CARRIAGE_RETURN
+        elif length > MAX_LINE_BYTES:
+            fault = LONG_LINE
+        elif size - good_size > MAX_SENTENCE_BYTES:
+            fault = LONG_SENTENCE
+        elif start == end:
+            if width and not words:
+                fault, fault_line = NO_WORDS, line - 1
+            elif range_end > words:
+                fault, fault_line, detail = RANGE_PAST_END, range_line, words
+            elif words:
+                sentences[count, 0] = comments_end
+                sentences[count, 1] = good_size = size
+                sentences[count, 2] = good_rows = row
+                count += 1
+                words = width = range_end = 0
+            if size == good_size:  # else comments wait for the sentence that follows them
+                lines_done = line + 1
+        else:
+            columns, empty = _split(data, begin, size - 1, fields, row)
+            expected = width or (max(columns, len(fields)) if open_ended else len(fields))
+            first, mark, second = words + 1, 0, -1
+            if id_column >= 0 and columns == expected:
+                first, mark, second = _read_id(
+                    data, fields[id_column, 0, row], fields[id_column, 1, row]
+                )
+            # Where ID is not the first column, a word's line too may start with "#".
+            if data[begin] == _HASH and (id_column == 0 or columns != expected):
+                if width:
+                    fault = LATE_COMMENT
+                elif _is_other_header(data, begin, size - 1, header):
+                    fault = OTHER_HEADER
+            elif columns != expected:
+                fault, detail = COLUMN_COUNT, expected
+            elif empty >= 0:
+                fault, detail = EMPTY_FIELD, empty
+            elif first < 0:
+                fault = BAD_ID
+            elif mark == _DOT and first != words:
+                fault, detail = WRONG_EMPTY_NODE, words
+            elif mark == _DASH and not range_end < first == words + 1 <= second:
+                fault, detail = WRONG_RANGE, words + 1
+            elif mark == 0 and first != words + 1:
+                fault, detail = WRONG_ID, words + 1
+            elif mark == 0 and first > MAX_WORDS:
+                fault = MANY_WORDS
+            else:
+                if not width:
+                    width, comments_end = columns, begin
+                rows[row, 0], rows[row, 1] = line, 0
+                if mark == _DASH:
+                    rows[row, 1], range_end, range_line = second - words, second, line
+                row += mark != _DOT
+                words += mark == 0
+
+        if fault:
+            faults[fault_count, 0], faults[fault_count, 1] = fault, fault_line
+            faults[fault_count, 2], faults[fault_count, 3] = detail, count
+            fault_count += 1
+            size, row, skipping, lines_done = good_size, good_rows, start < end, line + 1
+            words = width = range_end = 0
+    return count, fault_count, lines_done, skipping

@@ -1,0 +1,68 @@
+"""Writes sentences back as they were read, but for the fields that change."""
+
+import numpy as np
+
+from nmst.core.arrays import Array
+from nmst.core.jit import kernel
+from nmst.core.sentences import Sentences
+from nmst.core.strings import Strings
+
+
+def write(
+    sentences: Sentences, columns: dict[str, Strings], comments: Strings | None = None
+) -> bytes:
+    """The sentences with new values in `columns`, and optionally new comment lines.
+
+    Columns that the format lacks are passed over. `layout.header` is the caller's to write.
+    """
+    if sentences.layout.open_ended:  # CoNLL-2009 has both twice
+        columns = columns | {f"p{n}": columns[n] for n in ("head", "deprel") if n in columns}
+    names = [name for name in sentences.layout.names if name in columns]
+    if comments is None:
+        comments = sentences.comments
+    new = Strings.concatenate([comments, *(columns[name] for name in names)])
+    old = np.empty((len(names), 2, sentences.word_count), np.int64)
+    for spans, name in zip(old, names, strict=True):
+        spans[:] = sentences.columns[name].starts, sentences.columns[name].ends
+    blocks = sentences.blocks
+    output = np.empty((blocks.ends - blocks.starts).sum() + (new.ends - new.starts).sum(), np.uint8)
+    size = _splice(
+        blocks.data, sentences.comments.ends, blocks.ends, sentences.offsets, old,
+        new.data, new.starts, new.ends, output,
+    )  # fmt: skip
+    return output[:size].tobytes()
+
+
+@kernel
+def _append(output: Array, size: int, data: Array, start: int, end: int) -> int:
+    # Unsigned indices spare numba its check for negative ones.
+    for step in range(end - start):
+        output[np.uint64(size + step)] = data[np.uint64(start + step)]
+    return size + end - start
+
+
+@kernel
+def _splice(
+    data: Array,
+    starts: Array,
+    ends: Array,
+    offsets: Array,
+    old: Array,
+    new: Array,
+    new_starts: Array,
+    new_ends: Array,
+    output: Array,
+) -> int:
+    """`new` holds each sentence's comments, then the columns one after another."""
+    size = np.int64(0)
+    for sentence in range(len(starts)):
+        size = _append(output, size, new, new_starts[sentence], new_ends[sentence])
+        position = starts[sentence]
+        for word in range(offsets[sentence], offsets[sentence + 1]):
+            for column in range(len(old)):
+                field = len(starts) + column * offsets[-1] + word
+                size = _append(output, size, data, position, old[column, 0, word])
+                size = _append(output, size, new, new_starts[field], new_ends[field])
+                position = old[column, 1, word]
+        size = _append(output, size, data, position, ends[sentence])
+    return int(size)

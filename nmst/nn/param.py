@@ -1,0 +1,47 @@
+"""Weights and their gradients."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from nmst.core.arrays import Array
+
+# Takes the gradient of a layer's output, adds to its weights' gradients, gives its input's.
+Backprop = Callable[[Array], Array]
+
+
+class Param:
+    """A dense array of weights. Layers add to `grad`; the optimiser clears it."""
+
+    def __init__(self, value: Array):
+        self.value = value
+        self.grad = np.zeros(value.shape, value.dtype)
+
+    def replica(self) -> "Param":
+        """The same weights with a gradient of its own, for another thread."""
+        return type(self)(self.value)
+
+
+class Table(Param):
+    """Embeddings (V, D). Only rows marked in `touched` have a gradient, and are updated."""
+
+    def __init__(self, value: Array):
+        super().__init__(value)
+        self.touched = np.zeros(len(value), np.bool_)
+
+
+Params = Mapping[str, Param]
+
+
+def glorot(rng: np.random.Generator, *shape: int) -> Param:
+    """Weights (..., I, O) that keep the variance of what passes through them."""
+    bound = np.sqrt(6 / (shape[-2] + shape[-1]))
+    return Param(rng.uniform(-bound, bound, shape).astype(np.float32))
+
+
+def zeros(*shape: int) -> Param:
+    return Param(np.zeros(shape, np.float32))
+
+
+def random_table(rng: np.random.Generator, rows: int, width: int, deviation: float) -> Table:
+    return Table(rng.standard_normal((rows, width), np.float32) * np.float32(deviation))
