@@ -36,16 +36,25 @@ def is_archive(start: bytes) -> bool:
     return start[_LENGTH_BYTES:SIGNATURE_BYTES] == _SIGNATURE
 
 
-def load(path: PathName, kind: str, build: Callable[[State], Loaded]) -> Loaded:
-    """Read and check a file, and build an object from its State."""
-    source = source_name(path)
+def read(path: PathName, kind: str) -> bytes:
+    """A file's bytes. A foreign file is refused before it is read whole."""
     with open_input(path) as stream:
         start = stream.read(SIGNATURE_BYTES)
-        if len(start) < SIGNATURE_BYTES:
-            raise InputError(f"cut short, or not an nmst {kind} file: {len(start)} bytes", source)
-        if not is_archive(start):
-            raise InputError(f"not an nmst {kind} file", source)
-        data = start + stream.read()
+        if is_archive(start):
+            return start + stream.read()
+    if len(start) < SIGNATURE_BYTES:
+        cause = f"cut short, or not an nmst {kind} file: it has {len(start)} bytes"
+    else:
+        cause = f"not an nmst {kind} file"
+    raise InputError(cause, source_name(path))
+
+
+def load(path: PathName, kind: str, build: Callable[[State], Loaded]) -> Loaded:
+    return from_bytes(read(path, kind), source_name(path), kind, build)
+
+
+def from_bytes(data: bytes, source: str, kind: str, build: Callable[[State], Loaded]) -> Loaded:
+    """Check what `read` gave, and build an object from its State."""
     try:
         return build(_read_state(data, kind))
     except InputError as error:

@@ -1,0 +1,57 @@
+"""What the training loop, the pipeline and the model file ask of an architecture."""
+
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+
+from nmst.core.batch import Batch
+from nmst.core.sentences import Sentences
+from nmst.core.state import State
+from nmst.core.strings import Strings
+from nmst.core.vectors import Vectors
+from nmst.core.vocab import Vocab
+from nmst.models.labels import Labels
+from nmst.nn.param import Param
+
+
+class Predictor(Protocol):
+    """A model's weights at one moment, arranged for speed. Threads may share it."""
+
+    def predict(self, batch: Batch) -> dict[str, Strings]:
+        """New columns, a value for each word. A sentence's never depend on its batch."""
+
+
+class Model(Protocol):
+    """Training threads work on shallow copies that differ in `params` alone.
+
+    So a model reaches its weights only through `self.params`, and `backprop` changes
+    nothing but their gradients.
+    """
+
+    Config: ClassVar[Any]  # a subclass of models.config.Config
+    learns_partial_trees: ClassVar[bool]
+    config: Any
+    params: dict[str, Param]
+    labels: Labels
+    vectors: Vectors | None
+    input_tags: Vocab | None  # the values of `Sentences.tags()` that it knows, if it reads them
+
+    @classmethod
+    def build(
+        cls, config: Any, train: Sentences, vectors: Vectors | None, rng: np.random.Generator
+    ) -> Self:
+        """An untrained model. The heads in `train` have been checked."""
+
+    def encode(self, sentences: Sentences, *, gold: bool) -> Batch:
+        """Without `gold`, reads no column that it predicts, so answers cannot leak."""
+
+    def backprop(self, batch: Batch, rng: np.random.Generator) -> float:
+        """Add to the gradients, and give the loss, both summed over the batch."""
+
+    def predictor(self) -> Predictor: ...
+
+    def state(self) -> State:
+        """All but `config` and `vectors`, which the model file keeps for every model."""
+
+    @classmethod
+    def from_state(cls, config: Any, vectors: Vectors | None, state: State) -> Self: ...

@@ -1,0 +1,58 @@
+"""All that a model file holds."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from nmst import archive
+from nmst.core.arrays import Array
+from nmst.core.errors import InputError
+from nmst.core.files import PathName
+from nmst.core.state import State
+from nmst.core.strings import Strings
+from nmst.core.vectors import Vectors
+from nmst.core.vocab import Vocab
+from nmst.models import ARCHITECTURES, model_class
+from nmst.models.base import Model
+
+KIND = "model"
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    architecture: str
+    model: Model
+    words: Vocab  # the FORMs of the training data, in NFC
+    record: dict[str, Any]  # how it was trained, for `info`
+
+    @property
+    def vectors(self) -> Vectors | None:
+        return self.model.vectors
+
+    def knows(self, forms: Strings) -> Array:
+        """Which forms occur in the training data."""
+        return self.words.ids(forms.composed()) >= 0
+
+    def to_bytes(self) -> bytes:
+        settings = asdict(self.model.config)
+        state = State({"architecture": self.architecture, "settings": settings})
+        state.meta["record"] = self.record
+        state.put_strings("words", self.words.strings)
+        state.put_part("model", self.model.state())
+        if self.vectors is not None:
+            state.put_part("vectors", self.vectors.state(compact=True))
+        return archive.to_bytes(KIND, state)
+
+    @classmethod
+    def load(cls, path: PathName) -> "Bundle":
+        return archive.load(path, KIND, cls.from_state)
+
+    @classmethod
+    def from_state(cls, state: State) -> "Bundle":
+        architecture = state.meta["architecture"]
+        if architecture not in ARCHITECTURES:
+            raise InputError(f"written by a newer nmst: no architecture {architecture!r} here")
+        kind = model_class(architecture)
+        config = kind.Config.from_saved(state.meta["settings"])
+        vectors = Vectors.from_state(state.part("vectors")) if "vectors" in state.meta else None
+        model = kind.from_state(config, vectors, state.part("model"))
+        return cls(architecture, model, state.vocab("words"), dict(state.meta["record"]))

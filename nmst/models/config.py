@@ -1,0 +1,78 @@
+"""Hyperparameters that all architectures have, and how users' settings become a Config."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Literal, Self, get_args
+
+from nmst.core.errors import UsageError
+
+_SWITCHES = {"true": True, "on": True, "yes": True, "1": True}
+_SWITCHES |= {"false": False, "off": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Config:
+    """Fields are int, float, bool or Literal. No number is negative."""
+
+    POSITIVE: ClassVar[tuple[str, ...]] = ("epochs", "batch_words", "learning_rate")
+
+    epochs: int = 10
+    batch_words: int = 800
+    optimizer: Literal["adamw", "adagrad", "sgd"] = "adamw"
+    learning_rate: float = 0.003
+    table_rate_factor: float = 1.0  # embedding tables learn this many times as fast
+    schedule: Literal["linear", "constant"] = "linear"  # linear: flat for a third, then down to 0
+    warmup_steps: int = 50
+    beta1: float = 0.9
+    beta2: float = 0.95
+    weight_decay: float = 0.0  # decoupled, on dense matrices
+    l2: float = 0.0  # added to the gradient
+    clip_norm: float = 2.0  # 0 turns clipping off
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            name, value = field.name, getattr(self, field.name)
+            if field.type in (int, float) and not (math.isfinite(value) and value >= 0):
+                raise UsageError(f"{name} must be a finite number, 0 or more")
+            if name in self.POSITIVE and not value:
+                raise UsageError(f"{name} must be above 0")
+            if field.type is float and ("dropout" in name or "beta" in name) and value >= 1:
+                raise UsageError(f"{name} must be below 1")
+
+    @classmethod
+    def defaults(cls, words: int, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The defaults that depend on the treebank's size, or on the user's settings."""
+        return {}
+
+    @classmethod
+    def for_training(cls, words: int, settings: Mapping[str, Any]) -> Self:
+        typed = cls.typed(settings)
+        return cls(**(cls.defaults(words, typed) | typed))
+
+    @classmethod
+    def from_saved(cls, settings: Mapping[str, Any]) -> Self:
+        return cls(**cls.typed(settings))
+
+    @classmethod
+    def typed(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Check the keys, and convert the values, which may be strings."""
+        types = {field.name: field.type for field in fields(cls)}
+        for key in settings:
+            if key not in types:
+                known = ", ".join(sorted(types))
+                raise UsageError(f"this architecture has no setting {key!r}; it has {known}")
+        return {key: _convert(key, str(value), types[key]) for key, value in settings.items()}
+
+
+def _convert(key: str, text: str, kind: Any) -> Any:
+    if kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            wanted = "a whole number" if kind is int else "a number"
+            raise UsageError(f"{key} must be {wanted}, not {text!r}") from None
+    choices = _SWITCHES if kind is bool else {choice: choice for choice in get_args(kind)}
+    if text.lower() not in choices:
+        raise UsageError(f"{key} must be one of {', '.join(choices)}, not {text!r}")
+    return choices[text.lower()]

@@ -1,0 +1,45 @@
+"""Sums of embeddings."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nmst.core.arrays import Array
+from nmst.core.jit import kernel
+from nmst.nn.param import Table
+
+
+@kernel
+def _add_rows(table: Array, ids: Array, Y: Array) -> None:
+    for i in range(len(ids)):
+        for row in ids[i]:
+            if row >= 0:
+                for j in range(table.shape[1]):
+                    Y[i, j] += table[row, j]
+
+
+@kernel
+def _scatter_rows(dY: Array, ids: Array, grad: Array, touched: Array) -> None:
+    for i in range(len(ids)):
+        for row in ids[i]:
+            if row >= 0:
+                touched[row] = True
+                for j in range(grad.shape[1]):
+                    grad[row, j] += dY[i, j]
+
+
+def sum_rows(table: Array, ids: Array) -> Array:
+    """int32 ids (N, K) -> (N, D), adding in a fixed order. An id of -1 adds nothing."""
+    Y = np.zeros((len(ids), table.shape[1]), table.dtype)
+    _add_rows(table, np.ascontiguousarray(ids), Y)
+    return Y
+
+
+def embed(table: Table, ids: Array) -> tuple[Array, Callable[[Array], None]]:
+    """`sum_rows`, with a backward pass that touches only the rows used."""
+
+    def backprop(dY: Array) -> None:
+        rows = np.ascontiguousarray(ids)
+        _scatter_rows(np.ascontiguousarray(dY), rows, table.grad, table.touched)
+
+    return sum_rows(table.value, ids), backprop

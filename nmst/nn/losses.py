@@ -1,0 +1,20 @@
+"""Classification loss."""
+
+import numpy as np
+
+from nmst.core.arrays import Array
+
+
+def cross_entropy(logits: Array, targets: Array, weight: float = 1.0) -> tuple[float, Array]:
+    """The summed loss of logits (N, C), and its gradient.
+
+    Rows whose target is -1 do not count. A logit of -inf rules its class out.
+    """
+    rows = np.flatnonzero(targets >= 0)
+    gradient = logits - logits.max(axis=1, keepdims=True)
+    gold = gradient[rows, targets[rows]]
+    np.exp(gradient, out=gradient)
+    totals = gradient.sum(axis=1)
+    gradient *= ((targets >= 0) / totals * weight)[:, None]
+    gradient[rows, targets[rows]] -= weight
+    return weight * float((np.log(totals[rows]) - gold).sum()), gradient

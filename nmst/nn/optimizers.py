@@ -1,0 +1,164 @@
+"""Weight updates. Every step works on one share of a Param's rows, so threads can split it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nmst.core.arrays import Array
+from nmst.core.jit import fast_kernel
+from nmst.nn.param import Param, Table
+
+_EPSILON = np.float32(1e-8)
+_ADAGRAD_EPSILON = np.float32(1e-12)
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one update shares across all weights."""
+
+    number: int  # from 1
+    scale: float  # multiplies the gradient
+    rate: float
+    table_rate: float
+    beta1: float
+    beta2: float
+    weight_decay: float
+    l2: float
+
+
+class Update:
+    """One Param with its replicas, and what the optimiser remembers about it."""
+
+    def __init__(self, optimizer: str, replicas: list[Param]):
+        self._optimizer = optimizer
+        param = self._param = replicas[0]
+        width = param.value.shape[-1]
+        self._value = param.value.reshape(-1, width)
+        self._grads = [replica.grad.reshape(-1, width) for replica in replicas]
+        rows, shape = len(self._value), self._value.shape
+        self._touched = [
+            r.touched if isinstance(r, Table) else np.ones(rows, bool) for r in replicas
+        ]
+        adam_shapes = [(rows, 1)] if isinstance(param, Table) else [shape, shape]
+        shapes = {"sgd": [], "adagrad": [shape], "adamw": adam_shapes}[optimizer]
+        self.moments = [np.zeros(size, np.float32) for size in shapes]
+
+    def _share(self, part: int, parts: int) -> slice:
+        return slice(len(self._value) * part // parts, len(self._value) * (part + 1) // parts)
+
+    def collect(self, part: int, parts: int) -> float:
+        """Move the replicas' gradients into the first. Gives the sum of its squares."""
+        rows = self._share(part, parts)
+        grad, touched = self._grads[0][rows], self._touched[0][rows]
+        for other, other_touched in zip(self._grads[1:], self._touched[1:], strict=True):
+            _move(other[rows], other_touched[rows], grad, touched)
+            if isinstance(self._param, Table):
+                other_touched[rows] = False
+        return _sum_squares(grad, touched)
+
+    def apply(self, step: Step, part: int, parts: int) -> None:
+        """Change the weights and clear the gradient."""
+        rows = self._share(part, parts)
+        is_table = isinstance(self._param, Table)
+        value, grad, touched = self._value[rows], self._grads[0][rows], self._touched[0][rows]
+        moments = [moment[rows] for moment in self.moments]
+        rate = step.table_rate if is_table else step.rate
+        shrink = 1 - rate * step.weight_decay * (not is_table and self._param.value.ndim > 1)
+        variance_bias = np.sqrt(1 - step.beta2**step.number)
+        common = [step.scale, step.l2, rate, shrink]
+        if self._optimizer == "sgd":
+            _sgd(value, grad, touched, np.float32(common))
+        elif self._optimizer == "adagrad":
+            _adagrad(value, grad, touched, moments[0], np.float32(common))
+        elif is_table:
+            settings = [step.scale, step.l2, rate * variance_bias, step.beta2]
+            _row_rmsprop(value, grad, touched, moments[0], np.float32(settings))
+        else:
+            common[2] *= variance_bias / (1 - step.beta1**step.number)
+            settings = [*common, step.beta1, step.beta2]
+            _adam(value, grad, moments[0], moments[1], np.float32(settings))
+        if is_table:
+            touched[:] = False
+
+
+@fast_kernel
+def _move(source: Array, source_touched: Array, grad: Array, touched: Array) -> None:
+    for i in range(len(grad)):
+        if source_touched[i]:
+            touched[i] = True
+            for j in range(grad.shape[1]):
+                grad[i, j] += source[i, j]
+                source[i, j] = 0
+
+
+@fast_kernel
+def _sum_squares(grad: Array, touched: Array) -> float:
+    total = 0.0
+    for i in range(len(grad)):
+        if touched[i]:
+            row_total = np.float32(0)
+            for j in range(grad.shape[1]):
+                row_total += grad[i, j] * grad[i, j]
+            total += float(row_total)
+    return total
+
+
+@fast_kernel
+def _sgd(value: Array, grad: Array, touched: Array, settings: Array) -> None:
+    scale, l2, rate, shrink = settings
+    for i in range(len(grad)):
+        if touched[i]:
+            for j in range(grad.shape[1]):
+                value[i, j] = shrink * value[i, j] - rate * (scale * grad[i, j] + l2 * value[i, j])
+                grad[i, j] = 0
+
+
+@fast_kernel
+def _adagrad(value: Array, grad: Array, touched: Array, squares: Array, settings: Array) -> None:
+    scale, l2, rate, shrink = settings
+    for i in range(len(grad)):
+        if touched[i]:
+            for j in range(grad.shape[1]):
+                g = scale * grad[i, j] + l2 * value[i, j]
+                squares[i, j] += g * g
+                change = g / np.sqrt(squares[i, j] + _ADAGRAD_EPSILON)
+                value[i, j] = shrink * value[i, j] - rate * change
+                grad[i, j] = 0
+
+
+@fast_kernel
+def _adam(value: Array, grad: Array, means: Array, squares: Array, settings: Array) -> None:
+    scale, l2, rate, shrink, beta1, beta2 = settings
+    for i in range(len(grad)):
+        for j in range(grad.shape[1]):
+            g = scale * grad[i, j] + l2 * value[i, j]
+            mean = g + beta1 * (means[i, j] - g)
+            square = g * g + beta2 * (squares[i, j] - g * g)
+            means[i, j], squares[i, j] = mean, square
+            value[i, j] = shrink * value[i, j] - rate * mean / (np.sqrt(square) + _EPSILON)
+            grad[i, j] = 0
+
+
+@fast_kernel
+def _row_rmsprop(
+    value: Array, grad: Array, touched: Array, squares: Array, settings: Array
+) -> None:
+    """Adam's stand-in for tables. Momentum would keep moving rows long after their use.
+
+    One variance serves a row, and it decays at every step, as in dense Adam: so a rare
+    row takes at once about the distance that Adam would spread over the next steps.
+    """
+    scale, l2, rate, beta2 = settings
+    width = grad.shape[1]
+    for i in range(len(grad)):
+        squares[i, 0] = beta2 * squares[i, 0] if squares[i, 0] > 1e-30 else 0
+        if touched[i]:
+            total = np.float32(0)
+            for j in range(width):
+                grad[i, j] = scale * grad[i, j] + l2 * value[i, j]
+                total += grad[i, j] * grad[i, j]
+            squares[i, 0] += (1 - beta2) * total / width
+            row_rate = rate / (np.sqrt(squares[i, 0]) + _EPSILON)
+            for j in range(width):
+                value[i, j] -= row_rate * grad[i, j]
+                grad[i, j] = 0

@@ -1,0 +1,156 @@
+"""The edge MLP: a score for every pair of rows in a sentence, from one projection per row.
+
+score[d, h] = w . activation(dependents[d] + heads[h] + distances[bucket(h - d)])
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nmst.core.arrays import Array, square_offsets
+from nmst.core.jit import fast_kernel
+from nmst.nn.activations import tanh
+from nmst.nn.param import Param
+
+_ZERO, _ONE = np.float32(0), np.float32(1)
+
+
+class Buckets:
+    """Signed distances in classes. Class 0 is for arcs from ROOT."""
+
+    def __init__(self, shortest: tuple[int, ...]):
+        """`shortest` lists the shortest distance of each class on one side, from 1 up."""
+        side = np.searchsorted(shortest, np.arange(1, shortest[-1] + 1), side="right")
+        self.count = 2 * len(shortest) + 1
+        self.table = np.concatenate([side[::-1], [0], side + len(shortest)]).astype(np.int32)
+
+    def of(self, dependents: Array, heads: Array) -> Array:
+        """The class of each arc, given by positions within its sentence."""
+        reach = len(self.table) // 2
+        return self.table[np.clip((heads - dependents) * (heads > 0), -reach, reach) + reach]
+
+
+@fast_kernel
+def _bucket(table: Array, dependent: int, head: int) -> int:
+    reach = len(table) // 2
+    return table[min(max(head - dependent, -reach), reach) + reach] if head else 0
+
+
+@fast_kernel
+def _forward(
+    dependents: Array,
+    heads: Array,
+    distances: Array,
+    w: Array,
+    table: Array,
+    offsets: Array,
+    use_tanh: bool,
+    scores: Array,
+) -> None:
+    at = 0
+    for sentence in range(len(offsets) - 1):
+        root, size = offsets[sentence], offsets[sentence + 1] - offsets[sentence]
+        at += size
+        for d in range(1, size):
+            for h in range(size):
+                bucket, total = _bucket(table, d, h), _ZERO
+                if use_tanh:
+                    for k in range(len(w)):
+                        z = dependents[root + d, k] + heads[root + h, k] + distances[bucket, k]
+                        total += w[k] * tanh(z)
+                else:
+                    for k in range(len(w)):
+                        z = dependents[root + d, k] + heads[root + h, k] + distances[bucket, k]
+                        total += w[k] * (z if z > _ZERO else _ZERO)
+                scores[at + h] = total
+            at += size
+
+
+@fast_kernel
+def _backward(
+    dependents: Array,
+    heads: Array,
+    distances: Array,
+    w: Array,
+    table: Array,
+    offsets: Array,
+    use_tanh: bool,
+    negligible: float,
+    d_scores: Array,
+    d_dependents: Array,
+    d_heads: Array,
+    d_distances: Array,
+    d_w: Array,
+) -> None:
+    dz = np.empty_like(w)
+    at = 0
+    for sentence in range(len(offsets) - 1):
+        root, size = offsets[sentence], offsets[sentence + 1] - offsets[sentence]
+        at += size
+        for d in range(1, size):
+            for h in range(size):
+                g = d_scores[at + h]
+                if abs(g) <= negligible:
+                    continue
+                bucket = _bucket(table, d, h)
+                for k in range(len(w)):
+                    dz[k] = dependents[root + d, k] + heads[root + h, k] + distances[bucket, k]
+                if use_tanh:
+                    for k in range(len(w)):
+                        y = tanh(dz[k])
+                        d_w[k] += g * y
+                        dz[k] = g * w[k] * (_ONE - y * y)
+                else:
+                    for k in range(len(w)):
+                        active = g if dz[k] > _ZERO else _ZERO
+                        d_w[k] += active * dz[k]
+                        dz[k] = active * w[k]
+                for k in range(len(w)):
+                    d_dependents[root + d, k] += dz[k]
+                for k in range(len(w)):
+                    d_heads[root + h, k] += dz[k]
+                for k in range(len(w)):
+                    d_distances[bucket, k] += dz[k]
+            at += size
+
+
+def score_pairs(
+    dependents: Array,
+    heads: Array,
+    distances: Array,
+    w: Array,
+    buckets: Buckets,
+    offsets: Array,
+    *,
+    use_tanh: bool,
+) -> Array:
+    """Rows (R, H) -> flat square blocks of scores. The activation is tanh or else ReLU."""
+    scores = np.zeros(square_offsets(offsets)[-1], w.dtype)
+    _forward(dependents, heads, distances, w, buckets.table, offsets, use_tanh, scores)
+    return scores
+
+
+def pair_mlp(
+    distances: Param,
+    w: Param,
+    dependents: Array,
+    heads: Array,
+    buckets: Buckets,
+    offsets: Array,
+    *,
+    use_tanh: bool,
+) -> tuple[Array, Callable[[Array], tuple[Array, Array]]]:
+    """`score_pairs`, with a backward pass that gives the gradients of dependents and heads."""
+    inputs = np.ascontiguousarray(dependents), np.ascontiguousarray(heads), distances.value, w.value
+
+    def backprop(d_scores: Array) -> tuple[Array, Array]:
+        d_dependents, d_heads = np.zeros_like(inputs[0]), np.zeros_like(inputs[1])
+        # Most arcs soon have next to no probability; skipping them saves most of the work.
+        negligible = 1000 * float(np.finfo(d_scores.dtype).eps)
+        _backward(
+            *inputs, buckets.table, offsets, use_tanh, negligible,
+            d_scores, d_dependents, d_heads, distances.grad, w.grad,
+        )  # fmt: skip
+        return d_dependents, d_heads
+
+    return score_pairs(*inputs, buckets, offsets, use_tanh=use_tanh), backprop

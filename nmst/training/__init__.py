@@ -1,0 +1,1 @@
+"""Training: checking the data, the loop, and scores on the dev set."""
