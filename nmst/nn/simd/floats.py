@@ -16,7 +16,7 @@ from nmst.nn.simd.tiling import PANEL, Tile, across, aligned_zeros, cover, panel
 _TILES = {
     VNNI: (Tile(6, 64), Tile(2, 64), Tile(1, 64)),
     AVX2: (Tile(6, 16), Tile(4, 16), Tile(2, 32), Tile(1, 64)),
-    PORTABLE: (Tile(3, 16), Tile(1, 32)),
+    PORTABLE: (Tile(2, 16), Tile(1, 32)),
 }
 
 

@@ -1,0 +1,76 @@
+"""Checks that need a process of their own. Run as ``on_target.py CHECK VARIANT``."""
+
+import sys
+from unittest.mock import Mock
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+
+from nmst.nn.simd import floats, int8, int8_tiles
+from nmst.nn.simd.target import PORTABLE, VNNI, variant
+from tests.nn.simd import test_floats, test_int8
+
+
+def results():
+    test_floats.test_product_matches_numpy_and_writes_only_its_rows(np.float32, 1e-4)
+    test_floats.test_a_row_has_the_same_bits_in_any_batch()
+    for K, N in test_int8.SHAPES:
+        test_int8.test_product_equals_numpy_and_writes_only_its_rows(K, N)
+    test_int8.test_the_largest_sums_do_not_overflow(77)
+
+
+def _emulated_vpdpbusd(emit, sums, a, w):
+    """To each lane, add four unsigned bytes of a times four signed bytes of w."""
+    builder, lanes = emit.builder, sums.type
+    for shift in (0, 8, 16, 24):
+        unsigned = builder.lshr(builder.shl(a, lanes(shift)), lanes(24))
+        signed = builder.ashr(builder.shl(w, lanes(shift)), lanes(24))
+        sums = builder.add(sums, builder.mul(unsigned, signed))
+    return sums
+
+
+def emulated_vnni():
+    step = Mock(wraps=_emulated_vpdpbusd)
+    vnni = int8_tiles._INSTRUCTIONS[VNNI]
+    int8_tiles._INSTRUCTIONS[variant()] = vnni._replace(step=step)
+    floats._TILES[variant()] = floats._TILES[VNNI]
+    results()
+    assert step.called
+
+
+def _compiled_product():
+    """The int8 product, compiled afresh and never run."""
+    A, C = np.zeros((1, 1), np.uint8), np.zeros((1, 1), np.float32)
+    signature = tuple(map(numba.typeof, (A, int8.quantise(C), C, C[0], None, None)))
+    # No reference counting, whose IR is particular to the host.
+    product = numba.njit(_nrt=False)(int8.multiply.py_func)
+    product.compile(signature)
+    return product, signature
+
+
+def vnni_assembly():
+    product, signature = _compiled_product()
+    lines = product.inspect_asm(signature).splitlines()
+    products = [line for line in lines if "vpdpbusd" in line]
+    assert len(products) >= 24
+    assert all("zmm" in line for line in products)
+
+
+def arm_assembly():
+    assert variant() == PORTABLE
+    product, signature = _compiled_product()
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    module = llvm.parse_assembly(product.inspect_llvm(signature))
+    module.triple = "aarch64-unknown-linux-gnu"
+    machine = llvm.Target.from_triple(module.triple).create_target_machine()
+    module.data_layout = str(machine.target_data)
+    lines = machine.emit_assembly(module).splitlines()
+    assert any("mla" in line and ".8h" in line for line in lines)
+
+
+if __name__ == "__main__":
+    check, expected_variant = sys.argv[1:]
+    assert variant() == expected_variant
+    globals()[check]()
