@@ -25,7 +25,7 @@ def kernel(function: Function) -> Function:
     numba's cache misses edits to a callee in another file, so kernels that call one
     another belong in one module.
     """
-    return _compile(function)
+    return _compile(function, fastmath=False)  # else it inherits its first caller's choice
 
 
 def fast_kernel(function: Function) -> Function:
