@@ -1,0 +1,1 @@
+"""Scores of a parser's output against gold trees, and their analysis."""

@@ -1,0 +1,95 @@
+"""What a system got right in one window, and the counts behind the official scores."""
+
+import numpy as np
+
+from nmst.core.arrays import Array
+from nmst.evaluation.align import UNALIGNED, align
+from nmst.evaluation.words import ROOT, Words, hash_function_children
+
+METRICS = (
+    "Tokens", "Sentences", "Words", "UPOS", "XPOS", "UFeats", "AllTags", "Lemmas",
+    "UAS", "LAS", "CLAS", "MLAS", "BLEX",
+)  # fmt: skip
+ATTACHMENT_METRICS = ("UAS", "LAS")
+
+
+def f1(correct: int, words: int) -> float:
+    """In per cent. `words` counts those of gold and of the system together."""
+    return 100 * (2 * correct / words) if words else 0.0
+
+
+class Verdicts:
+    """Masks over the gold words, unless their name says `system`."""
+
+    def __init__(self, gold: Words, system: Words, whole_labels: bool):
+        self.gold, self.system = gold, system
+        self.partners = align(gold, system)
+        self.aligned = self.partners != UNALIGNED
+        self.labels = gold.label if whole_labels else gold.relation
+        self.system_labels = system.label if whole_labels else system.relation
+
+        self.scored = ~gold.left_out
+        self.system_scored = ~system.left_out
+        self.system_scored[self.partners[self.aligned]] = self.scored[self.aligned]
+
+        # An unaligned word gets an index that is neither a word's nor ROOT.
+        self._system_indices = np.where(self.aligned, system.index[self.partners], ROOT - 1)
+        self._heads = np.where(gold.head == ROOT, ROOT, gold.head - gold.index[0])
+        expected_heads = np.where(gold.head == ROOT, ROOT, self._system_indices[self._heads])
+        self._right_head = self._agree(expected_heads, system.head)
+        self.uas = self._right_head & self.scored
+        self.las = self.uas & self._agree(self.labels, self.system_labels)
+
+    def counts(self) -> Array:
+        """For each of METRICS: how many are right; and gold's and the system's total."""
+        gold, system = self.gold, self.system
+        upos, xpos = self._agree(gold.upos, system.upos), self._agree(gold.xpos, system.xpos)
+        feats = self._agree(gold.feats, system.feats)
+        lemma = self._agree(gold.lemma, system.lemma) | (self.aligned & gold.lacks_lemma)
+        content = self._right_head & gold.is_content & self._agree(gold.relation, system.relation)
+        children = self._agree(
+            hash_function_children(self._heads, gold.function, self._system_indices),
+            system.function_children,
+        )
+        words = len(gold) + len(system)
+        scored = self.scored.sum() + self.system_scored.sum()
+        content_words = gold.is_content.sum() + system.is_content.sum()
+        counts = {
+            "Tokens": _equal_spans([(w.start, w.end, w.opens_token) for w in (gold, system)]),
+            "Sentences": _equal_spans(
+                [(w.start, w.sentence_end, w.opens_sentence) for w in (gold, system)]
+            ),
+            "Words": (self.aligned.sum(), words),
+            "UPOS": (upos.sum(), words),
+            "XPOS": (xpos.sum(), words),
+            "UFeats": (feats.sum(), words),
+            "AllTags": ((upos & xpos & feats).sum(), words),
+            "Lemmas": (lemma.sum(), words),
+            "UAS": (self.uas.sum(), scored),
+            "LAS": (self.las.sum(), scored),
+            "CLAS": (content.sum(), content_words),
+            "MLAS": ((content & upos & feats & children).sum(), content_words),
+            "BLEX": ((content & lemma).sum(), content_words),
+        }
+        return np.array([counts[name] for name in METRICS], np.int64)
+
+    def sentence_counts(self) -> Array:
+        """For each gold sentence: words right for UAS, for LAS, and scored on both sides."""
+        firsts = np.flatnonzero(self.gold.opens_sentence)
+        sentence_of = np.cumsum(self.gold.opens_sentence) - 1
+        homes = np.searchsorted(self.gold.start[firsts], self.system.start, "right") - 1
+        homes[self.partners[self.aligned]] = sentence_of[self.aligned]
+        masks = np.stack([self.uas, self.las, self.scored], axis=1)
+        counts = np.add.reduceat(masks, firsts, dtype=np.int32)
+        counts[:, -1] += np.bincount(homes[self.system_scored], minlength=len(firsts))
+        return counts
+
+    def _agree(self, gold_values: Array, system_values: Array) -> Array:
+        return self.aligned & (gold_values == system_values[self.partners])
+
+
+def _equal_spans(sides: list[tuple[Array, Array, Array]]) -> tuple[int, int]:
+    """From each side's starts, ends and which of them count: those shared, and all."""
+    (starts, ends), (other_starts, other_ends) = ((s[keep], e[keep]) for s, e, keep in sides)
+    _, i, j = np.intersect1d(starts, other_starts, assume_unique=True, return_indices=True)
+    return int((ends[i] == other_ends[j]).sum()), len(starts) + len(other_starts)

@@ -1,0 +1,100 @@
+"""One pass over a gold file and one or two systems' files, giving all that was asked."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from nmst.core.arrays import Array
+from nmst.core.errors import InputError
+from nmst.core.sentences import Sentences
+from nmst.evaluation.breakdown import Analysis, Knows, breakdown
+from nmst.evaluation.calibration import Calibration
+from nmst.evaluation.metrics import METRICS, Verdicts, f1
+from nmst.evaluation.statistics import Comparison, part_scores
+from nmst.evaluation.windows import windows
+from nmst.evaluation.words import to_words
+
+log = logging.getLogger(__name__)
+
+
+def score(
+    gold: Iterable[Sentences],
+    system: Iterable[Sentences],
+    *,
+    compare: Iterable[Sentences] | None = None,
+    punct: str = "all",
+    by: Sequence[str] = (),
+    parts: int | None = None,
+    vocabularies: Mapping[str, Knows] | None = None,
+) -> dict[str, Any]:
+    """The result that `nmst.evaluate` returns.
+
+    Each stream has at least one chunk, and heads that make trees. `vocabularies` serves the
+    analyses `oov` and `ooe`, under those names.
+    """
+    systems = [system] if compare is None else [system, compare]
+    tallies = [_Tally(by, parts, vocabularies or {}) for _ in systems]
+    analyses = tallies[0].analyses.values()
+    gold_notes = {name: note for each in analyses for name, note in each.gold_notes.items()}
+    system_notes = {name: note for each in analyses for name, note in each.system_notes.items()}
+    streams = [to_words(gold, punct, gold_notes)]
+    streams += [to_words(chunks, punct, system_notes) for chunks in systems]
+
+    comparison = Comparison()
+    words = left_out = sentences = 0
+    for gold_words, *system_words in windows(streams):
+        words += len(gold_words)
+        left_out += int(gold_words.left_out.sum())
+        sentences += int(gold_words.opens_sentence.sum())
+        verdicts = [Verdicts(gold_words, each, punct != "all") for each in system_words]
+        for tally, verdict in zip(tallies, verdicts, strict=True):
+            tally.add(verdict)
+        if compare is not None:
+            comparison.add(*(verdict.sentence_counts() for verdict in verdicts))
+
+    source = gold_words.source
+    if parts and parts > sentences:
+        raise InputError(f"too few sentences ({sentences}) for {parts} parts", source)
+    if left_out == words:
+        raise InputError(f"the {punct} punctuation rule leaves no word to score", source)
+    if punct == "ptb" and not left_out:
+        log.warning("%s has no Penn Treebank punctuation tags, so no word is left out", source)
+
+    result = tallies[0].result()
+    if punct != "all":
+        result["Punctuation"] = {"rule": punct, "scored": words - left_out, "left_out": left_out}
+    if compare is not None:
+        result["Compare"] = {"scores": tallies[1].result()} | comparison.result()
+    return result
+
+
+class _Tally:
+    """The running totals of one system."""
+
+    def __init__(self, by: Sequence[str], parts: int | None, vocabularies: Mapping[str, Knows]):
+        self.analyses: dict[str, Analysis] = {
+            name: Calibration() if name == "confidence" else breakdown(name, vocabularies)
+            for name in by
+        }
+        self._parts = parts
+        self._counts = np.zeros((len(METRICS), 2), np.int64)
+        self._sentence_counts: list[Array] = []
+
+    def add(self, verdicts: Verdicts) -> None:
+        self._counts += verdicts.counts()
+        for analysis in self.analyses.values():
+            analysis.add(verdicts)
+        if self._parts:
+            self._sentence_counts.append(verdicts.sentence_counts())
+
+    def result(self) -> dict[str, Any]:
+        result: dict[str, Any] = {
+            name: f1(*counts) for name, counts in zip(METRICS, self._counts.tolist(), strict=True)
+        }
+        if self._parts:
+            result["Parts"] = part_scores(np.concatenate(self._sentence_counts), self._parts)
+        if self.analyses:
+            result["By"] = {name: analysis.result() for name, analysis in self.analyses.items()}
+        return result

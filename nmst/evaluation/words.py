@@ -1,0 +1,235 @@
+"""A file's words, reduced to the numbers that scoring compares."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from nmst.core.arrays import Array, offsets_of
+from nmst.core.errors import InputError
+from nmst.core.sentences import Sentences
+from nmst.core.strings import Strings
+from nmst.evaluation import punctuation
+
+ROOT = -1
+
+# The closed lists behind CLAS, MLAS and UFeats in the CoNLL 2018 shared task.
+_FUNCTION_LABELS = frozenset(("aux", "case", "cc", "clf", "cop", "det", "mark"))
+_CONTENT_LABELS = frozenset(
+    """acl advcl advmod amod appos ccomp compound conj csubj dep discourse dislocated expl fixed
+    flat goeswith iobj list nmod nsubj nummod obj obl orphan parataxis reparandum root vocative
+    xcomp""".split()  # noqa: SIM905
+)
+_UNIVERSAL_FEATURES = frozenset(
+    """Abbr Animacy Aspect Case Definite Degree Evident Foreign Gender Mood NumType Number Person
+    Polarity Polite Poss PronType Reflex Tense VerbForm Voice""".split()  # noqa: SIM905
+)
+_SPACES = re.compile("[ \xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")  # Unicode's category Zs
+_SECOND_RANK = re.compile(rb"\n#[ \t]*rank[ \t]*=[ \t]*2\n")
+
+# Gives one more value for each word of a chunk, for an analysis to read.
+Note = Callable[[Sentences], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Words:
+    """A run of W words that ends between tokens. Every array but `text` is (W,).
+
+    Positions count bytes of the file's text: its tokens joined, without spaces, in NFD.
+    Indices count words from the start of the file. So neither changes when a run is cut.
+    """
+
+    source: str
+    text: Array
+    notes: dict[str, Array]
+    index: Array
+    line: Array
+    start: Array  # of the word's token
+    end: Array
+    sentence_end: Array
+    opens_token: Array
+    opens_sentence: Array
+    in_multiword: Array
+    form: Array  # a hash, of the lower-case form
+    lemma: Array  # hashes, like the next three
+    upos: Array
+    xpos: Array
+    feats: Array
+    lacks_lemma: Array
+    head: Array  # an index, or ROOT
+    label: Array  # str, as written
+    relation: Array  # str: the label less its subtype
+    is_content: Array
+    function: Array  # a hash of a function word's relation, UPOS and FEATS; else 0
+    function_children: Array  # see `hash_function_children`
+    left_out: Array  # by the punctuation rule
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def split(self, position: int) -> tuple["Words", "Words"]:
+        """The words before and after a position between two tokens."""
+        words, size = np.searchsorted(self.start, position), position - self.start[0]
+        return (
+            self._part(slice(words), self.text[:size]),
+            self._part(slice(words, None), self.text[size:]),
+        )
+
+    def _part(self, words: slice, text: Array) -> "Words":
+        columns: dict[str, Any] = {name: getattr(self, name)[words] for name in _COLUMNS}
+        notes = {name: note[words] for name, note in self.notes.items()}
+        return replace(self, text=text, notes=notes, **columns)
+
+    @staticmethod
+    def concatenate(parts: Sequence["Words"]) -> "Words":
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in ("text", *_COLUMNS)
+        }
+        notes = {name: np.concatenate([p.notes[name] for p in parts]) for name in parts[0].notes}
+        return replace(parts[0], notes=notes, **arrays)
+
+
+_COLUMNS = [field.name for field in fields(Words) if field.name not in ("source", "text", "notes")]
+
+
+def to_words(chunks: Iterable[Sentences], rule: str, notes: Mapping[str, Note]) -> Iterator[Words]:
+    """The chunks of one file, whose heads must make trees."""
+    first_index = first_position = 0
+    for sentences in chunks:
+        _refuse_alternatives(sentences)
+        words = _reduce(sentences, first_index, first_position, rule, notes)
+        first_index += len(words)
+        first_position += len(words.text)
+        yield words
+
+
+def names_of(strings: Strings) -> Array:
+    """An array of str in NFC, for a column with few distinct values."""
+    types, indices = strings.distinct()
+    return np.array(types.composed().to_list(), object)[indices]
+
+
+def hash_function_children(heads: Array, function: Array, identities: Array) -> Array:
+    """For each word of whole sentences, a hash of who its function words are, and what.
+
+    `heads` point into these arrays, or are negative.
+    """
+    children = np.flatnonzero((function != 0) & (heads >= 0))
+    values = _scramble(function[children] + _scramble(identities[children].astype(np.uint64)))
+    totals = np.zeros(len(heads), np.uint64)
+    np.add.at(totals, heads[children], values)
+    return totals
+
+
+def _reduce(
+    sentences: Sentences,
+    first_index: int,
+    first_position: int,
+    rule: str,
+    notes: Mapping[str, Note],
+) -> Words:
+    count, lengths, offsets = sentences.word_count, sentences.lengths, sentences.offsets
+    index = first_index + np.arange(count)
+    opens_sentence = np.zeros(count, bool)
+    opens_sentence[offsets[:-1]] = True
+
+    tokens, forms, opens_token, in_multiword = _tokens(sentences)
+    text = np.frombuffer(tokens.lines().replace(b"\n", b""), np.uint8)
+    bounds = first_position + offsets_of(tokens.ends - tokens.starts)
+    token_of = np.cumsum(opens_token) - 1
+    end = bounds[token_of + 1]
+
+    head_ids = sentences.column("head").numbers()
+    heads = np.where(head_ids == 0, ROOT, np.repeat(offsets[:-1], lengths) + head_ids - 1)
+    label_types, label_of = sentences.column("deprel").distinct()
+    labels = label_types.composed().to_list()
+    relations = [label.partition(":")[0] for label in labels]
+
+    upos = _hashes(sentences.column("upos"))
+    feats = _hashes(sentences.column("feats"), _universal_features)
+    function = _scramble(_scramble(Strings.from_list(relations).hashes())[label_of] + upos) + feats
+    function[np.array([name not in _FUNCTION_LABELS for name in relations])[label_of]] = 0
+    return Words(
+        source=sentences.source,
+        text=text,
+        notes={name: note(sentences) for name, note in notes.items()},
+        index=index,
+        line=sentences.lines,
+        start=bounds[token_of],
+        end=end,
+        sentence_end=np.repeat(end[offsets[1:] - 1], lengths),
+        opens_token=opens_token,
+        opens_sentence=opens_sentence,
+        in_multiword=in_multiword,
+        form=forms.lower().hashes(),
+        lemma=sentences.column("lemma").composed().hashes(),
+        upos=upos,
+        xpos=_hashes(sentences.column("xpos")),
+        feats=feats,
+        lacks_lemma=sentences.column("lemma").is_blank(),
+        head=np.where(heads == ROOT, ROOT, first_index + heads),
+        label=np.array(labels, object)[label_of],
+        relation=np.array(relations, object)[label_of],
+        is_content=np.array([name in _CONTENT_LABELS for name in relations])[label_of],
+        function=function,
+        function_children=hash_function_children(heads, function, index),
+        left_out=punctuation.left_out(sentences, rule),
+    )
+
+
+def _tokens(sentences: Sentences) -> tuple[Strings, Strings, Array, Array]:
+    """Each token's text; and for each word its form, if it opens a token, if it shares one."""
+    multiwords, count = sentences.multiwords, sentences.word_count
+    depth = np.zeros(count + 1, np.int64)
+    depth[multiwords.firsts] += 1
+    depth[multiwords.lasts + 1] -= 1
+    in_multiword = np.cumsum(depth[:-1]) > 0
+    opens_token = ~in_multiword
+    opens_token[multiwords.firsts] = True
+
+    # NFD, unlike NFC, is the same wherever the text is cut into tokens.
+    spaced = Strings.from_lines(sentences.column("form").lines() + multiwords.form.lines()).map(
+        lambda text: unicodedata.normalize("NFD", text)
+    )
+    bare = spaced.map(lambda text: _SPACES.sub("", text))
+    bare = bare.replaced(bare.starts == bare.ends, spaced)  # a token must have a span
+    rows = np.arange(count)
+    rows[multiwords.firsts] = count + np.arange(len(multiwords.firsts))
+    forms = bare[:count].replaced(in_multiword, spaced[:count])
+    return bare[rows[opens_token]], forms, opens_token, in_multiword
+
+
+def _hashes(column: Strings, convert: Callable[[str], str] = str) -> Array:
+    types, indices = column.distinct()
+    return Strings.from_list(map(convert, types.composed().to_list())).hashes()[indices]
+
+
+@lru_cache(maxsize=4096)
+def _universal_features(feats: str) -> str:
+    pairs = feats.split("|")
+    return "|".join(sorted(p for p in pairs if p.partition("=")[0] in _UNIVERSAL_FEATURES))
+
+
+def _scramble(values: Array) -> Array:
+    """Spread each bit over all 64, so that sums of different values do not coincide."""
+    for _ in range(2):
+        values = (values ^ (values >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    return values ^ (values >> np.uint64(29))
+
+
+def _refuse_alternatives(sentences: Sentences) -> None:
+    comments = sentences.comments
+    if found := _SECOND_RANK.search(b"\n" + comments.lines()):
+        ends = np.cumsum(comments.ends - comments.starts + 1)
+        first_word = sentences.offsets[np.searchsorted(ends, found.start(), "right")]
+        raise InputError(
+            "this sentence has '# rank = 2', but eval scores one tree for each sentence: "
+            "parse without --kbest",
+            sentences.source,
+            int(sentences.lines[first_word]),
+        )
