@@ -13,6 +13,11 @@ def block_starts(scores: Array, offsets: Array) -> Array:
     return starts
 
 
+def row_numbers(offsets: Array) -> Array:
+    """Each row's number within its sentence, 0 for ROOT (rows,)."""
+    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+
+
 def row_widths(offsets: Array) -> Array:
     """How many scores each row has (rows,)."""
     lengths = np.diff(offsets)
@@ -26,7 +31,7 @@ def arc_positions(offsets: Array, heads: Array) -> Array:
 
 def arc_mask(offsets: Array) -> Array:
     """True for each score that is neither in a ROOT row nor on a diagonal."""
-    words = np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+    words = row_numbers(offsets)
     mask = np.repeat(words > 0, row_widths(offsets))
     mask[arc_positions(offsets, words)] = False
     return mask

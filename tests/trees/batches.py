@@ -63,3 +63,7 @@ def split_rows(values, offsets):
 def split_blocks(values, offsets):
     parts = np.split(values, square_offsets(offsets)[1:-1])
     return [part.reshape(m, m) for part, m in zip(parts, np.diff(offsets), strict=True)]
+
+
+def hide_heads(rng, heads, share):
+    return np.where(rng.random(len(heads)) < share, -1, heads)

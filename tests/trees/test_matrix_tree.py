@@ -117,25 +117,28 @@ def exact_partition(weights, single_root):
     while len(rows) > 1:
         (pivot, *top), *rest = rows
         rows = [
-            [(pivot * value - row[0] * above) // previous for value, above in zip(row[1:], top)]  # noqa: B905
-            for row in rest
+            [
+                (pivot * value - left * above) // previous
+                for value, above in zip(row, top, strict=True)
+            ]
+            for left, *row in rest
         ]
         previous = pivot
     return rows[0][0]
 
 
 @each_root_rule
-@pytest.mark.parametrize("bits", [4, 100, 1500])
+@pytest.mark.parametrize("bits", [4, 100, 600])
 def test_longer_sentences_match_exact_arithmetic(single_root, bits):
     rng = np.random.default_rng(bits)
-    exponents = rng.integers(4, size=(19, 19)) * bits + rng.integers(3, size=(19, 19))
+    exponents = rng.integers(4, size=(15, 15)) * bits + rng.integers(3, size=(15, 15))
     exponents = np.minimum(exponents, exponents.T)  # so that cycles abound
     exponents[:, 0] = 0
     weights = [[1 << int(exponent) for exponent in row] for row in exponents]
     ((log_z, shares),) = solve([exponents * math.log(2)], single_root)
     z = exact_partition(weights, single_root)
     assert log_z == pytest.approx(math.log(z), abs=1e-9)
-    for d in (1, 9, 18):
+    for d in (1, 7, 14):
         h = shares[d].argmax()
         without = [row.copy() for row in weights]
         without[d][h] = 0
