@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 from numba.core import types
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 
-from nmst.nn.simd.emit import Emitter
+from nmst.nn.simd.emit import Emitter, intrinsic
 
 # The 7/6 Padé approximant of tanh, as polynomials in x², highest power first.
 _NUMERATOR = (1.0, 378.0, 17325.0, 135135.0)
@@ -22,7 +22,7 @@ _LIMIT = 4.97  # just short of where the approximant passes 1
 
 _HALF = np.float32(0.5)
 # Without this, an overload inherits fastmath from its caller.
-_STRICT = {"fastmath": False, "error_model": "numpy"}
+_STRICT: Any = {"fastmath": False, "error_model": "numpy"}
 
 
 def tanh(x: float) -> float:

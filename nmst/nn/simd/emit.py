@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
 
 I8, I16, I32 = ir.IntType(8), ir.IntType(16), ir.IntType(32)
+# Untyped, since callers do not pass the typing context that a definition takes.
+intrinsic: Any = extending.intrinsic
 
 
 def is_contiguous(array: types.Type, dtype: types.Type, ndim: int) -> bool:

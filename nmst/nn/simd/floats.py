@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic
 
 from nmst.core.arrays import Array
 from nmst.core.jit import kernel
-from nmst.nn.simd.emit import Emitter, is_contiguous
+from nmst.nn.simd.emit import Emitter, intrinsic, is_contiguous
 from nmst.nn.simd.target import AVX2, PORTABLE, VNNI, variant
 from nmst.nn.simd.tiling import PANEL, Tile, across, aligned_zeros, cover, panel_count
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 from nmst.core.arrays import Array
 from nmst.core.jit import kernel
-from nmst.nn.simd.emit import Emitter, is_contiguous
+from nmst.nn.simd.emit import Emitter, intrinsic, is_contiguous
 from nmst.nn.simd.int8_tiles import GROUP, GROUP_STEPS, STEP, Operands, emit_product
 from nmst.nn.simd.tiling import PANEL, aligned_zeros, panel_count
 
