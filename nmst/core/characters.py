@@ -1,0 +1,37 @@
+"""Unicode properties for kernels, which cannot ask `unicodedata` themselves."""
+
+import sys
+from collections.abc import Callable
+
+import numpy as np
+
+from nmst.core.arrays import Array
+
+
+def code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
+
+
+def byte_offsets(data: Array) -> Array:
+    """Where each character of some UTF-8 starts, then where the last one ends."""
+    return np.flatnonzero(np.append(data & 0xC0 != 0x80, True))
+
+
+class CharacterClasses:
+    """Gives each character a class from 1 to 255, asking `classify` when it first meets it.
+
+    Threads may share one: at worst two of them store the same answer.
+    """
+
+    def __init__(self, classify: Callable[[str], int]):
+        self._classify = classify
+        self._table = np.zeros(sys.maxunicode + 1, np.uint8)
+
+    def of(self, text: str) -> Array:
+        codes = code_points(text)
+        classes = self._table.take(codes)
+        if not classes.all():
+            for code in np.unique(codes[classes == 0]).tolist():
+                self._table[code] = self._classify(chr(code))
+            classes = self._table.take(codes)
+        return classes

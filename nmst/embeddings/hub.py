@@ -1,0 +1,165 @@
+"""Vectors with no corpus: the input table of a WordPiece model, reduced by PCA."""
+
+import json
+import logging
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from nmst.core.arrays import Array
+from nmst.core.errors import InputError, UsageError
+from nmst.core.strings import Strings
+from nmst.core.vectors import NO_ROW, Vectors
+from nmst.core.vocab import Vocab
+from nmst.core.word_pieces import CONTINUATION, PieceRules
+from nmst.embeddings.hub_files import ModelFiles
+
+_TABLE_NAME = "word_embeddings.weight"
+_PLACEHOLDER = re.compile(r"\[unused\d+\]")
+_BERT_TOKENIZER = re.compile(r"(Bert|DistilBert|Electra|MobileBert|ConvBert|MPNet)Tokenizer(Fast)?")
+_BLOCK_ROWS = 8192
+_FLOAT_TYPES = {"F16": "<f2", "BF16": "<u2", "F32": "<f4", "F64": "<f8"}
+
+log = logging.getLogger(__name__)
+
+
+def import_model(name: str, dim: int) -> Vectors:
+    """From a model on the Hugging Face Hub, or in the folder `name`."""
+    files = ModelFiles(name)
+    try:
+        ids, unknown, rules = _read_tokenizer(files)
+        kept = sorted((row, piece) for piece, row in ids.items() if _is_real(piece))
+        pieces = [piece for _, piece in kept]
+        if unknown not in pieces:
+            raise InputError(f"the vocabulary lacks its unknown-word symbol {unknown}", name)
+        table = _read_table(files)
+        if not 0 <= kept[0][0] <= kept[-1][0] < len(table):
+            raise InputError(f"the tokenizer has more pieces than the {len(table):,} rows", name)
+        table = table[[row for row, _ in kept]]
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f"the model's files are damaged: they lack {error}", name) from None
+    except (ValueError, TypeError, AttributeError, IndexError, SafetensorError) as error:
+        raise InputError(f"the model's files are damaged: {error}", name) from None
+    if not np.isfinite(table).all():
+        raise InputError("the model's input table is not finite", name)
+    if dim > table.shape[1]:
+        raise UsageError(f"--dim is {dim}, but {name} has only {table.shape[1]} dimensions")
+    end = next((pieces.index(end) for end in ("[SEP]", "</s>") if end in pieces), NO_ROW)
+    return Vectors(
+        Vocab(Strings.from_list(pieces)),
+        principal_components(table, dim),
+        f"input table of {files.credit}, reduced by PCA",
+        rules,
+        pieces.index(unknown),
+        end,
+    )
+
+
+def principal_components(table: Array, dim: int) -> Array:
+    """The centred rows, along their `dim` directions of greatest variance."""
+    mean = table.mean(axis=0, dtype=float).astype(np.float32)
+
+    def centred_blocks() -> Iterator[Array]:
+        return (table[i : i + _BLOCK_ROWS] - mean for i in range(0, len(table), _BLOCK_ROWS))
+
+    scatter = sum((block.T @ block).astype(float) for block in centred_blocks())
+    axes = np.linalg.eigh(scatter)[1][:, ::-1][:, :dim].astype(np.float32)
+    axes *= np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(dim)])  # LAPACKs differ in sign
+    return np.concatenate([block @ axes for block in centred_blocks()])
+
+
+def _is_real(piece: str) -> bool:
+    return bool(piece) and "\n" not in piece and not _PLACEHOLDER.fullmatch(piece)
+
+
+def _read_json(path: Path | None) -> Any:
+    return json.loads(path.read_bytes()) if path else {}
+
+
+def _refusal(files: ModelFiles, found: str) -> InputError:
+    kind = _read_json(files.find("config.json")).get("model_type")
+    model = f"this {kind} model" if kind else "this model"
+    return InputError(
+        f"{model} has {found}; only WordPiece models that split words as BERT does can be used",
+        files.name,
+    )
+
+
+def _read_tokenizer(files: ModelFiles) -> tuple[dict[str, int], str, PieceRules]:
+    """The row of each piece, the unknown-word symbol, and the rules."""
+    if path := files.find("tokenizer.json"):
+        return _described_tokenizer(files, _read_json(path))
+    path = files.find("vocab.txt")
+    if not path and not files.find("config.json"):
+        raise InputError(
+            "no model here: found no tokenizer.json, vocab.txt or config.json", files.name
+        )
+    if not path:
+        raise _refusal(files, "neither tokenizer.json nor vocab.txt")
+    config = _read_json(files.find("tokenizer_config.json"))
+    if not _BERT_TOKENIZER.fullmatch(kind := config.get("tokenizer_class") or "BertTokenizer"):
+        raise _refusal(files, f"a {kind}")
+    pieces = path.read_text("utf-8-sig").removesuffix("\n").split("\n")
+    lowercase = config.get("do_lower_case")
+    if lowercase is None:
+        lowercase = all(piece == piece.lower() for piece in pieces if piece.isalpha())
+    rules = _rules(
+        lowercase, config.get("strip_accents"), config.get("tokenize_chinese_chars", True), 100
+    )
+    return {piece: row for row, piece in enumerate(pieces)}, "[UNK]", rules
+
+
+def _described_tokenizer(files: ModelFiles, spec: Any) -> tuple[dict[str, int], str, PieceRules]:
+    model, normaliser = spec["model"], spec.get("normalizer") or {}
+    # Older files do not name their kind.
+    implied = "BPE" if "merges" in model else "Unigram" if "unk_id" in model else "WordPiece"
+    if (kind := model.get("type", implied)) != "WordPiece":
+        raise _refusal(files, f"a {kind} tokenizer")
+    if normaliser.get("type") != "BertNormalizer" or not normaliser["clean_text"]:
+        raise _refusal(files, f"another normaliser ({normaliser.get('type')})")
+    if (kind := (spec.get("pre_tokenizer") or {}).get("type")) != "BertPreTokenizer":
+        raise _refusal(files, f"another pre-tokenizer ({kind})")
+    if model["continuing_subword_prefix"] != CONTINUATION:
+        raise _refusal(files, f"pieces marked {model['continuing_subword_prefix']!r}")
+    if added := sum(not token["special"] for token in spec.get("added_tokens") or ()):
+        log.warning("%s: its %d added tokens will be split like any other word", files.name, added)
+    rules = _rules(
+        normaliser["lowercase"],
+        normaliser["strip_accents"],
+        normaliser["handle_chinese_chars"],
+        model["max_input_chars_per_word"],
+    )
+    return model["vocab"], model["unk_token"], rules
+
+
+def _rules(lowercase: bool, strip: bool | None, ideographs: bool, longest: int) -> PieceRules:
+    return PieceRules(lowercase, lowercase if strip is None else strip, ideographs, longest)
+
+
+def _read_table(files: ModelFiles) -> Array:
+    shards = _read_json(files.find("model.safetensors.index.json")).get("weight_map", {})
+    name = next((v for k, v in shards.items() if k.endswith(_TABLE_NAME)), "model.safetensors")
+    path = files.find(name)
+    if not path:
+        raise InputError(f"the model has no {name}; PyTorch pickles are not read", files.name)
+    with safe_open(path, "numpy") as weights:  # checks the header against the file's size
+        key = min((k for k in list(weights.keys()) if k.endswith(_TABLE_NAME)), default=None)
+    if key is None:
+        raise InputError(f"{name} has no input table named {_TABLE_NAME}", files.name)
+    # Mapped by hand, since the library cannot give bfloat16 to numpy.
+    with open(path, "rb") as file:
+        entry = json.loads(file.read(int.from_bytes(file.read(8), "little")))[key]
+        start = file.tell() + entry["data_offsets"][0]
+    if entry["dtype"] not in _FLOAT_TYPES:
+        raise InputError(f"the input table holds {entry['dtype']}, not floats", files.name)
+    rows, width = entry["shape"]
+    table = np.memmap(path, _FLOAT_TYPES[entry["dtype"]], "r", start, (rows, width))
+    if entry["dtype"] == "BF16":
+        return (np.asarray(table, np.uint32) << 16).view(np.float32)
+    return np.asarray(table, np.float32)
