@@ -91,6 +91,9 @@ def _emit_product(emit: Emitter, tiles: tuple[Tile, ...], A: Any, panels: Any, C
         inputs = [emit.at(A.data, emit.add(row, i), depth) for i in range(tile.rows)]
         sources = [emit.at(panels.data, emit.add(column, j), depth) for j in offsets]
         sums = [[emit.variable(vector(None)) for _ in sources] for _ in inputs]
+        for i in range(tile.rows):  # a large C is out of cache, at a stride of pages
+            target = emit.at(C.data, emit.add(row, i), columns)
+            emit.prefetch(emit.at(target, emit.add(column, PANEL - 1)))
         with emit.loop(0, depth) as k:
             weights = [emit.load(emit.at(panel, k, PANEL), vector) for panel in sources]
             for source, row_sums in zip(inputs, sums, strict=True):

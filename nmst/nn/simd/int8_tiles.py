@@ -115,10 +115,25 @@ class _Product:
 
     def emit_tile(self, tile: Tile, row: ir.Value, column: ir.Value) -> None:
         sums = self.emit.stack(I32, tile.rows * tile.columns)
+        for i in range(tile.rows):  # these arrive while the sums are made
+            for floats in self._float_rows(self.emit.add(row, i)):
+                last = self.emit.add(column, tile.columns - 1)
+                self.emit.prefetch(self.emit.at(floats, last))
         self._sum(tile, self._inputs(tile, row), column, sums)
         with self.emit.loop(0, tile.rows) as i:
             row_sums = self.emit.at(sums, i, tile.columns)
             self._write_row(tile, self.emit.add(row, i), column, row_sums)
+
+    def _float_rows(self, row: ir.Value) -> _Pointers:
+        """A row of C, then the row that it starts from, if any."""
+        emit, operands = self.emit, self.operands
+        target = emit.at(operands.C, row, operands.columns)
+        if operands.start is None:
+            return [target]
+        if operands.start_rows is not None:
+            picked = emit.builder.load(emit.at(operands.start_rows, row))
+            row = emit.builder.sext(picked, row.type)
+        return [target, emit.at(operands.start, row, operands.columns)]
 
     def _inputs(self, tile: Tile, row: ir.Value) -> _Pointers:
         """The tile's rows of A, each with at least a group of bytes to read."""
@@ -194,14 +209,7 @@ class _Product:
         row_scale = _F32(operands.unit_scale)
         if operands.row_scales is not None:
             row_scale = builder.load(emit.at(operands.row_scales, row))
-        addends = [operands.bias]
-        if operands.start is not None:
-            picked = row
-            if operands.start_rows is not None:
-                picked = builder.load(emit.at(operands.start_rows, row))
-                picked = builder.sext(picked, row.type)
-            addends.append(emit.at(operands.start, picked, operands.columns))
-        target = emit.at(operands.C, row, operands.columns)
+        target, *start = self._float_rows(row)
 
         def write_cells(j: ir.Value | int, kind: ir.Type) -> None:
             def place(array: ir.Value) -> ir.Value:
@@ -212,7 +220,7 @@ class _Product:
             scale = builder.fmul(scale, emit.spread(row_scale, kind))
             # Not fused with the addition, which would round otherwise on some CPUs.
             value = builder.fmul(builder.sitofp(integers, kind), scale)
-            for addend in addends:
+            for addend in [operands.bias, *start]:
                 value = builder.fadd(value, emit.load(place(addend), kind))
             emit.store(value, place(target))
 
