@@ -115,10 +115,11 @@ class _Product:
 
     def emit_tile(self, tile: Tile, row: ir.Value, column: ir.Value) -> None:
         sums = self.emit.stack(I32, tile.rows * tile.columns)
-        for i in range(tile.rows):  # these arrive while the sums are made
-            for floats in self._float_rows(self.emit.add(row, i)):
-                last = self.emit.add(column, tile.columns - 1)
-                self.emit.prefetch(self.emit.at(floats, last))
+        if self.operands.start is not None and self.operands.start_rows is not None:
+            last = self.emit.add(column, tile.columns - 1)
+            for i in range(tile.rows):  # scattered rows arrive while the sums are made
+                _, start = self._float_rows(self.emit.add(row, i))
+                self.emit.prefetch(self.emit.at(start, last))
         self._sum(tile, self._inputs(tile, row), column, sums)
         with self.emit.loop(0, tile.rows) as i:
             row_sums = self.emit.at(sums, i, tile.columns)
