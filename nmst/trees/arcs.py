@@ -40,7 +40,7 @@ def arc_mask(offsets: Array) -> Array:
 def arc_scores(scores: Array, offsets: Array, heads: Array) -> Array:
     """The score (or marginal) of each row's arc, 0 where it has none: float64 (rows,)."""
     picked = np.zeros(len(heads))
-    picked[heads >= 0] = scores[arc_positions(offsets, heads)]
+    picked[heads >= 0] = scores.take(arc_positions(offsets, heads))
     return picked
 
 

@@ -118,7 +118,8 @@ def _contract_sentence(
     """Gives up, with False, at a second root where one is wanted.
 
     Row i of `cycle_gains` and `cycle_dependents` holds the best arc from each head into the
-    i-th cycle on the path, counted from 1. Row 0 is the spare.
+    i-th cycle on the path, counted from 1. Row 0 is the spare. Unsigned indices save numba's
+    test for negative ones.
     """
     for node in range(2 * m):
         cycle[node] = dependent[node] = 0
@@ -133,10 +134,10 @@ def _contract_sentence(
         while state[node] == _UNSEEN:
             best, choice = -np.inf, 0
             if node < m:
-                row = scores[node * m : node * m + m]
                 for h in range(1 if root_last else 0, m):
-                    if row[h] > best and h != node:
-                        best, choice = row[h], h
+                    score = scores[np.uint64(node * m + h)]
+                    if score > best and h != node:
+                        best, choice = score, h
             else:
                 for h in range(1 if root_last else 0, m):
                     if cycle_gains[cycles, h] > best:
@@ -167,20 +168,19 @@ def _contract_sentence(
                 member = path[depth]
                 cycle[member] = nodes
                 lost = gain[member]
-                if member < m:
-                    row = scores[member * m : member * m + m]
-                    for h in range(m):
-                        if row[h] - lost > cycle_gains[0, h]:
-                            cycle_gains[0, h], cycle_dependents[0, h] = row[h] - lost, member
-                else:
-                    for h in range(m):
-                        if cycle_gains[cycles, h] - lost > cycle_gains[0, h]:
-                            cycle_gains[0, h] = cycle_gains[cycles, h] - lost
-                            cycle_dependents[0, h] = cycle_dependents[cycles, h]
-                    cycles -= 1
+                for h in range(m):
+                    if member < m:
+                        score, entry = scores[np.uint64(member * m + h)] - lost, member
+                    else:
+                        score, entry = cycle_gains[cycles, h] - lost, cycle_dependents[cycles, h]
+                    # Arithmetic, since a branch here would be mispredicted half the time.
+                    better = score > cycle_gains[0, h]
+                    cycle_gains[0, h] = score if better else cycle_gains[0, h]
+                    cycle_dependents[0, h] += better * (entry - cycle_dependents[0, h])
+                cycles -= member >= m
             cycles += 1
             for h in range(m):
-                inside = cycle[outermost[h]] == nodes
+                inside = cycle[np.uint64(outermost[h])] == nodes
                 outermost[h] = nodes if inside else outermost[h]
                 cycle_gains[cycles, h] = -np.inf if inside else cycle_gains[0, h]
                 cycle_dependents[cycles, h] = cycle_dependents[0, h]

@@ -39,24 +39,22 @@ def kbest_trees(
     changed = [split_from[0]]
     for rank in range(1, k):
         for part in changed:
-            row_part = np.repeat(part, lengths)
+            cells = np.repeat(part * len(rows), lengths) + rows
             restricted[:] = scores
             _restrict(restricted, offsets, starts, part, trees, split_from[:rank], split_word)
-            heads, total = _runners_up(
-                restricted, offsets, starts, single_root, trees[row_part, rows]
-            )
-            runners_up[row_part, rows], runner_up_totals[part, sentences] = heads, total
+            heads, total = _runners_up(restricted, offsets, starts, single_root, trees.take(cells))
+            runners_up.ravel()[cells], runner_up_totals[part, sentences] = heads, total
 
         part = split_from[rank] = runner_up_totals[:rank].argmax(axis=0)
         total = runner_up_totals[part, sentences]
         found &= total > -np.inf
         if not found.any():
             break
-        row_part = np.repeat(part, lengths)
-        trees[rank] = np.where(np.repeat(found, lengths), runners_up[row_part, rows], -1)
+        cells = np.repeat(part * len(rows), lengths) + rows
+        trees[rank] = np.where(np.repeat(found, lengths), runners_up.take(cells), -1)
         # Rounding must not lift a tree above an equally good one before it.
         totals[rank] = np.where(found, np.minimum(total, totals[rank - 1]), -np.inf)
-        differing = words * (trees[rank] != trees[row_part, rows])
+        differing = words * (trees[rank] != trees.take(cells))
         split_word[rank] = np.maximum.reduceat(differing, offsets[:-1]) * found
         changed = [part, np.full(len(lengths), rank)]
     return trees, totals, 1 + np.count_nonzero(totals[1:] > -np.inf, axis=0)
@@ -140,7 +138,7 @@ def _swap_cheapest_arc(
         least = np.inf
         swap_node = swap_dependent = swap_head = 0
         for d in range(1, m):
-            row = scores[starts[sentence] + d * m : starts[sentence] + d * m + m]
+            row, present = starts[sentence] + d * m, tree[d]
             node, gains = d, 0.0
             while displaced[first + node]:
                 gains += gain[first + node]
@@ -158,10 +156,10 @@ def _swap_cheapest_arc(
                     low = 1
                 for _ in range(2):
                     for position in range(low, high):
-                        h = order[position]
-                        if gains - row[h] < least and h != tree[d]:
-                            least = gains - row[h]
-                            swap_node, swap_dependent, swap_head = node, d, h
+                        h = order[np.uint64(position)]
+                        loss = gains - scores[np.uint64(row + h)]
+                        if loss < least and h != present:
+                            least, swap_node, swap_dependent, swap_head = loss, node, d, h
                     low, high = end[top], end[outer_top]
                 node, gains = outer, gains + between
         if swap_node > 0:
