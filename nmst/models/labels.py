@@ -1,6 +1,6 @@
 """The labels of a treebank, and the rules that its trees follow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -23,13 +23,20 @@ class Labels:
         heads, deprels = train.column("head").numbers(), train.column("deprel")
         given = ~deprels.is_blank()
         vocab = Vocab.count(deprels[given] if given.any() else deprels)
-        ids = vocab.ids(deprels)
-        attached = (ids >= 0) & (heads >= 0)
-        allowed = np.zeros((2, len(vocab)), bool)
-        allowed[(heads[attached] == 0).astype(int), ids[attached]] = True
+        allowed = _seen(vocab, train)
         allowed[~allowed.any(axis=1)] = True
         roots = np.add.reduceat(heads == 0, train.offsets[:-1], dtype=int)
         return cls(vocab, allowed, bool(roots.max() <= 1))
+
+    def extended(self, train: Sentences) -> "Labels":
+        """With what `train` adds, for fine-tuning. Old labels keep their ids."""
+        other = Labels.count(train)
+        if train.column("deprel").is_blank().all():
+            return replace(self, single_root=self.single_root and other.single_root)
+        vocab = self.vocab.extended(other.vocab)
+        allowed = _seen(vocab, train)
+        allowed[:, : len(self)] |= self.allowed
+        return Labels(vocab, allowed, self.single_root and other.single_root)
 
     def __len__(self) -> int:
         return len(self.vocab)
@@ -60,6 +67,14 @@ class Labels:
         if not allowed.any(axis=1).all():
             raise ValueError("no label is allowed")
         return cls(vocab, allowed, bool(state.meta["single_root"]))
+
+
+def _seen(vocab: Vocab, train: Sentences) -> Array:
+    heads, ids = train.column("head").numbers(), vocab.ids(train.column("deprel"))
+    attached = (ids >= 0) & (heads >= 0)
+    seen = np.zeros((2, len(vocab)), bool)
+    seen[(heads[attached] == 0).astype(int), ids[attached]] = True
+    return seen
 
 
 @cache

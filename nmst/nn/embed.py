@@ -6,7 +6,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.jit import kernel
-from nmst.nn.param import Table
+from nmst.nn.param import Param, Table
 
 
 @kernel
@@ -35,11 +35,20 @@ def sum_rows(table: Array, ids: Array) -> Array:
     return Y
 
 
-def embed(table: Table, ids: Array) -> tuple[Array, Callable[[Array], None]]:
+def scatter_rows(dY: Array, ids: Array, grad: Array, touched: Array | None = None) -> None:
+    """The reverse of `sum_rows`: add row i of dY to the rows ids[i] of `grad`, and mark them."""
+    marks = np.empty(len(grad), bool) if touched is None else touched
+    _scatter_rows(np.ascontiguousarray(dY), np.ascontiguousarray(ids, np.int32), grad, marks)
+
+
+def sum_by_index(rows: Array, indices: Array, count: int) -> Array:
+    """(count, D): row j is the sum of the rows whose index is j."""
+    sums = np.zeros((count, rows.shape[1]), rows.dtype)
+    scatter_rows(rows, indices[:, None], sums)
+    return sums
+
+
+def embed(table: Param, ids: Array) -> tuple[Array, Callable[[Array], None]]:
     """`sum_rows`, with a backward pass that touches only the rows used."""
-
-    def backprop(dY: Array) -> None:
-        rows = np.ascontiguousarray(ids)
-        _scatter_rows(np.ascontiguousarray(dY), rows, table.grad, table.touched)
-
-    return sum_rows(table.value, ids), backprop
+    touched = table.touched if isinstance(table, Table) else None
+    return sum_rows(table.value, ids), lambda dY: scatter_rows(dY, ids, table.grad, touched)
