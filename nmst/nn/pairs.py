@@ -20,7 +20,7 @@ class Buckets:
 
     def __init__(self, shortest: tuple[int, ...]):
         """`shortest` lists the shortest distance of each class on one side, from 1 up."""
-        side = np.searchsorted(shortest, np.arange(1, shortest[-1] + 1), side="right")
+        side = np.searchsorted(shortest, np.arange(1, max(shortest, default=0) + 1), side="right")
         self.count = 2 * len(shortest) + 1
         self.table = np.concatenate([side[::-1], [0], side + len(shortest)]).astype(np.int32)
 

@@ -1,0 +1,1 @@
+"""The neural MST parser of Libovický (2016), with a label classifier."""

@@ -1,0 +1,48 @@
+"""Hyperparameters of edge-mlp."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from nmst.core.errors import UsageError
+from nmst.models.graph import GraphConfig
+
+_RATES = {"adamw": 0.003, "adagrad": 0.03, "sgd": 0.5}
+# A second layer costs its width squared for every pair of words.
+_TWO_LAYER_WIDTH = 128
+_MAX_WIDTH = 4096
+
+
+@dataclass(frozen=True)
+class EdgeConfig(GraphConfig):
+    POSITIVE = (*GraphConfig.POSITIVE, "label_width")
+
+    use_position: bool = True
+    use_tags: bool = True
+    use_lemmas: bool = True
+    lemmas: int = 200  # how many of the commonest
+    layers: int = 1  # hidden layers of the arc scorer; with 0 it is linear
+    width: int = 0  # of each of those; 0 for half the input size
+    label_width: int = 128
+    lemma_dropout: float = 0.2
+    vector_dropout: float = 0.3
+    vector_norm: float = 2.0
+    init: float = 0.1
+    table_rate_factor: float = 3.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.layers > 2:
+            raise UsageError("layers must be 0, 1 or 2")
+        if max(self.width, self.label_width) > _MAX_WIDTH:
+            raise UsageError(f"width and label_width must be {_MAX_WIDTH:,} or less")
+
+    @classmethod
+    def defaults(cls, words: int, settings: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            "epochs": min(30, max(4, round(3000 / math.sqrt(words)))),
+            "batch_words": min(800, max(100, round(2 * math.sqrt(words), -2))).__int__(),
+            "learning_rate": _RATES[settings.get("optimizer", cls.optimizer)],
+            "width": _TWO_LAYER_WIDTH if settings.get("layers") == 2 else 0,
+        }

@@ -1,0 +1,96 @@
+"""The first layer for chosen edges, put together from the shares of their words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nmst.core.arrays import Array, offsets_of
+from nmst.core.batch import Batch
+from nmst.core.jit import kernel
+from nmst.nn.activations import tanh
+from nmst.nn.pairs import Buckets
+from nmst.trees.arcs import row_widths
+
+_BLOCK = 2048  # edges whose hidden layers are held at once
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """E edges: the rows of their words, and their classes of distance."""
+
+    dependents: Array
+    heads: Array
+    distances: Array
+
+    @classmethod
+    def of(cls, batch: Batch, buckets: Buckets, rows: Array, heads: Array) -> "Edges":
+        """From the rows of dependents, and their heads' positions within the sentence."""
+        roots = batch.roots[rows]
+        return cls(rows, roots + heads, buckets.of(rows - roots, heads))
+
+
+def edge_blocks(
+    batch: Batch, buckets: Buckets, chosen: Array | None = None
+) -> Iterator[tuple[Array, Edges]]:
+    """All edges, or those at the chosen places in the flat scores, a few at a time."""
+    starts = offsets_of(row_widths(batch.offsets))
+    count = starts[-1] if chosen is None else len(chosen)
+    for first in range(0, count, _BLOCK):
+        last = min(first + _BLOCK, count)
+        places = np.arange(first, last) if chosen is None else chosen[first:last]
+        rows = np.searchsorted(starts, places, side="right") - 1
+        yield places, Edges.of(batch, buckets, rows, places - starts[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    """What the first layer adds up: (R, H), (R, H) and (classes, H). Or their gradients."""
+
+    dependents: Array
+    heads: Array
+    distances: Array
+
+    def sums(self, edges: Edges) -> Array:
+        """The first layer before its activation (E, H)."""
+        Z = np.empty((len(edges.heads), self.heads.shape[1]), self.heads.dtype)
+        _gather(
+            self.dependents, self.heads, self.distances,
+            edges.dependents, edges.heads, edges.distances, Z,
+        )  # fmt: skip
+        return Z
+
+    def add(self, edges: Edges, dZ: Array) -> None:
+        """The backward pass of `sums`."""
+        _scatter(
+            self.dependents, self.heads, self.distances,
+            edges.dependents, edges.heads, edges.distances, dZ,
+        )  # fmt: skip
+
+
+def squash(Z: Array) -> Array:
+    """tanh in place, the same as in `nn.pairs`."""
+    _squash(Z.reshape(-1))
+    return Z
+
+
+@kernel
+def _squash(values: Array) -> None:
+    for i in range(len(values)):
+        values[i] = tanh(values[i])
+
+
+@kernel
+def _gather(A: Array, B: Array, C: Array, a: Array, b: Array, c: Array, Z: Array) -> None:
+    for i in range(len(Z)):
+        x, y, z = a[i], b[i], c[i]
+        for k in range(Z.shape[1]):
+            Z[i, k] = A[x, k] + B[y, k] + C[z, k]
+
+
+@kernel
+def _scatter(A: Array, B: Array, C: Array, a: Array, b: Array, c: Array, dZ: Array) -> None:
+    for i in range(len(dZ)):
+        for row in (A[a[i]], B[b[i]], C[c[i]]):
+            for k in range(len(row)):
+                row[k] += dZ[i, k]

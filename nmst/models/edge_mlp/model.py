@@ -1,0 +1,188 @@
+"""Two networks over the same input: the paper's arc scorer, and a label classifier."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from nmst.core.arrays import Array
+from nmst.core.batch import Batch
+from nmst.core.errors import UsageError
+from nmst.core.sentences import Sentences
+from nmst.core.state import State
+from nmst.core.vectors import Vectors
+from nmst.core.vocab import Vocab
+from nmst.models.edge_mlp.config import EdgeConfig
+from nmst.models.edge_mlp.edges import Edges
+from nmst.models.edge_mlp.features import ROLES, SLOTS, Features, Inputs
+from nmst.models.edge_mlp.projection import Projection, project
+from nmst.models.edge_mlp.scorers import ArcScorer, LabelScorer, score_arcs, score_labels
+from nmst.models.graph import GraphPredictor, Scores, arc_loss
+from nmst.models.labels import Labels
+from nmst.nn.dense import dropout
+from nmst.nn.losses import cross_entropy
+from nmst.nn.param import Param, Table, glorot, random_table, zeros
+from nmst.nn.storage import put_params, stored_param, stored_table
+
+_TABLES = {f"{network}_{role}" for network in ("arc", "label") for role in ROLES}
+_ROWS_AT_ONCE = 1024  # in parsing, so that the wide first layer stays in the CPU's cache
+
+
+@dataclass(eq=False)
+class EdgeMLP:
+    Config: ClassVar[Any] = EdgeConfig
+    learns_partial_trees: ClassVar[bool] = True
+
+    config: EdgeConfig
+    features: Features
+    labels: Labels
+    params: dict[str, Param]
+
+    def __post_init__(self) -> None:
+        self.vectors = self.features.vectors
+        self.input_tags: Vocab | None = self.features.tags if len(self.features.tags) else None
+
+    @classmethod
+    def build(
+        cls, config: EdgeConfig, train: Sentences, vectors: Vectors | None, rng: np.random.Generator
+    ) -> Self:
+        features, labels = Features.count(config, train, vectors), Labels.count(train)
+        if not features.size:
+            raise UsageError("no input is left: switch on position, tags or lemmas, or add vectors")
+        if config.layers and not config.width:
+            config = replace(config, width=features.size // 2)
+        return cls(config, features, labels, _initial_params(config, features, labels, rng))
+
+    def grown(self, train: Sentences, rng: np.random.Generator) -> Self:
+        """This model, with the tags and labels that `train` adds."""
+        features = self.features.with_tags_of(train) if self.config.use_tags else self.features
+        labels = self.labels.extended(train)
+        params = _initial_params(self.config, features, labels, rng)
+        for name, old in self.params.items():
+            params[name].value[tuple(map(slice, old.value.shape))] = old.value
+        return replace(self, features=features, labels=labels, params=params)
+
+    def encode(self, sentences: Sentences, *, gold: bool) -> Batch:
+        return self.features.encode(sentences, self.labels.gold(sentences) if gold else {})
+
+    def backprop(self, batch: Batch, rng: np.random.Generator) -> float:
+        config = self.config
+        inputs = self.features.inputs(batch, rng.random(batch.rows) < config.lemma_dropout)
+        inputs = replace(
+            inputs,
+            vectors=dropout(
+                inputs.vectors * np.float32(config.vector_norm / max(1, self.features.dim) ** 0.5),
+                config.vector_dropout,
+                rng,
+            )[0],
+        )
+        return self._learn_arcs(batch, inputs) + self._learn_labels(batch, inputs)
+
+    def _learn_arcs(self, batch: Batch, inputs: Inputs) -> float:
+        dependents, backprop_dependents = project(self.params, "arc", "dependent", inputs)
+        heads, backprop_heads = project(self.params, "arc", "head", inputs)
+        scores, backprop_scores = score_arcs(
+            self.params, self.config.layers, self.features.buckets, dependents, heads, batch
+        )
+        loss, d_scores = arc_loss(self.config, self.labels, scores, batch)
+        d_dependents, d_heads = backprop_scores(d_scores)
+        backprop_dependents(d_dependents)
+        backprop_heads(d_heads)
+        return loss
+
+    def _learn_labels(self, batch: Batch, inputs: Inputs) -> float:
+        rows = np.flatnonzero((batch["head"] >= 0) & (batch["label"] >= 0))
+        edges = Edges.of(batch, self.features.buckets, rows, batch["head"][rows])
+        dependents, backprop_dependents = project(self.params, "label", "dependent", inputs)
+        heads, backprop_heads = project(self.params, "label", "head", inputs)
+        scores, backprop_scores = score_labels(self.params, dependents, heads, edges)
+        scores += self.labels.penalties(batch["head"][rows])
+        loss, d_scores = cross_entropy(scores, batch["label"][rows])
+        d_dependents, d_heads = backprop_scores(d_scores)
+        backprop_dependents(d_dependents)
+        backprop_heads(d_heads)
+        return loss
+
+    def predictor(self) -> GraphPredictor:
+        return GraphPredictor(_Scorer(self), self.labels)
+
+    def state(self) -> State:
+        state = State()
+        state.put_part("features", self.features.state())
+        state.put_part("labels", self.labels.state())
+        put_params(state, self.params)
+        return state
+
+    @classmethod
+    def from_state(cls, config: EdgeConfig, vectors: Vectors | None, state: State) -> Self:
+        features = Features.from_state(config, vectors, state.part("features"))
+        labels = Labels.from_state(state.part("labels"))
+        params = {
+            name: (stored_table if name in _TABLES else stored_param)(state, name, shape)
+            for name, shape in _shapes(config, features, labels).items()
+        }
+        return cls(config, features, labels, params)
+
+
+class _Scorer:
+    def __init__(self, model: EdgeMLP):
+        params, self._features = model.params, model.features
+        self._scale = np.float32(model.config.vector_norm / max(1, self._features.dim) ** 0.5)
+        self._arc_roles = [Projection(params, "arc", role) for role in ROLES]
+        self._label_roles = [Projection(params, "label", role) for role in ROLES]
+        self._arcs = ArcScorer(params, model.config.layers, model.features.buckets)
+        self._labels = LabelScorer(params)
+
+    def __call__(self, batch: Batch) -> Scores:
+        cuts = np.flatnonzero(np.diff(batch.offsets[1:] // _ROWS_AT_ONCE)) + 1
+        parts = [self._score(batch.select(part)) for part in np.split(np.arange(len(batch)), cuts)]
+        arcs, dependents, heads = map(np.concatenate, zip(*parts, strict=True))
+
+        def labels(rows: Array, chosen_heads: Array) -> Array:
+            edges = Edges.of(batch, self._features.buckets, rows, chosen_heads)
+            return self._labels(dependents, heads, edges)
+
+        return Scores(arcs, labels)
+
+    def _score(self, batch: Batch) -> tuple[Array, ...]:
+        """The arc scores, and the words' shares of the label classifier."""
+        inputs = self._features.inputs(batch)
+        inputs = replace(inputs, vectors=inputs.vectors * self._scale)
+        dependents, heads = (projection(inputs) for projection in self._arc_roles)
+        arcs = self._arcs(dependents, heads, batch)
+        return arcs, *(projection(inputs) for projection in self._label_roles)
+
+
+def _shapes(config: EdgeConfig, features: Features, labels: Labels) -> dict[str, tuple[int, ...]]:
+    width = config.width if config.layers else 1
+    shapes: dict[str, tuple[int, ...]] = {}
+    for network, units in [("arc", width), ("label", config.label_width)]:
+        shapes[f"{network}_distance"] = features.buckets.count, units
+        for role in ROLES:
+            shapes[f"{network}_{role}"] = features.one_hot_size(role), units
+            if features.dim:
+                shapes[f"{network}_{role}_vectors"] = features.dim, SLOTS * units
+    if config.layers:
+        shapes["arc_output"] = (width,)
+    if config.layers == 2:
+        shapes |= {"arc_second": (width, width), "arc_second_bias": (width,)}
+    labelling = {"label_output": (config.label_width, len(labels)), "label_bias": (len(labels),)}
+    return shapes | labelling
+
+
+def _initial_params(
+    config: EdgeConfig, features: Features, labels: Labels, rng: np.random.Generator
+) -> dict[str, Param]:
+    params: dict[str, Param] = {}
+    for name, shape in _shapes(config, features, labels).items():
+        if name in _TABLES:
+            params[name] = random_table(rng, shape[0], shape[1], config.init)
+        elif name.endswith("_distance"):
+            params[name] = Param(random_table(rng, shape[0], shape[1], config.init).value)
+        elif name.endswith("_bias"):
+            params[name] = zeros(*shape)
+        elif name == "arc_output":
+            params[name] = Param(glorot(rng, *shape, 1).value[:, 0])
+        else:
+            params[name] = glorot(rng, *shape)
+    return params

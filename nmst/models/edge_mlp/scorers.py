@@ -1,0 +1,101 @@
+"""From the first layer to scores: of arcs, at each depth, and of labels."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from nmst.core.arrays import Array, square_offsets
+from nmst.core.batch import Batch
+from nmst.models.edge_mlp.edges import Edges, Shares, edge_blocks, squash
+from nmst.nn.dense import affine
+from nmst.nn.pairs import Buckets, pair_mlp, score_pairs
+from nmst.nn.param import Params
+from nmst.nn.simd.floats import Linear
+
+# Takes the gradient of the scores; gives those of the dependents' and the heads' shares.
+PairBackprop = Callable[[Array], tuple[Array, Array]]
+
+
+class ArcScorer:
+    """Scores every edge of a batch, adding in a fixed order. It copies the weights."""
+
+    def __init__(self, params: Params, layers: int, buckets: Buckets):
+        self._layers, self._buckets = layers, buckets
+        self._distances = params["arc_distance"].value.copy()
+        if layers:
+            self._w = params["arc_output"].value.copy()
+        if layers == 2:
+            self._second = Linear(params["arc_second"].value, params["arc_second_bias"].value)
+            self._output = Linear(self._w[:, None])
+
+    def __call__(self, dependents: Array, heads: Array, batch: Batch) -> Array:
+        if self._layers == 1:
+            weights = self._distances, self._w, self._buckets
+            return score_pairs(dependents, heads, *weights, batch.offsets, use_tanh=True)
+        shares = Shares(dependents, heads, self._distances)
+        scores = np.empty(square_offsets(batch.offsets)[-1], heads.dtype)
+        for places, edges in edge_blocks(batch, self._buckets):
+            Z = shares.sums(edges)
+            if self._layers:
+                Z = self._output(squash(self._second(squash(Z))))
+            scores[places] = Z[:, 0]
+        return scores
+
+
+def score_arcs(
+    params: Params, layers: int, buckets: Buckets, dependents: Array, heads: Array, batch: Batch
+) -> tuple[Array, PairBackprop]:
+    """`ArcScorer` with a backward pass, which computes again the hidden layers that it needs."""
+    distances = params["arc_distance"]
+    if layers == 1:
+        w = params["arc_output"]
+        return pair_mlp(distances, w, dependents, heads, buckets, batch.offsets, use_tanh=True)
+
+    def backprop(d_scores: Array) -> tuple[Array, Array]:
+        shares = Shares(dependents, heads, distances.value)
+        gradients = Shares(np.zeros_like(dependents), np.zeros_like(heads), distances.grad)
+        # Most arcs soon have next to no probability; skipping them saves most of the work.
+        chosen = np.flatnonzero(np.abs(d_scores) > 1000 * np.finfo(d_scores.dtype).eps)
+        for places, edges in edge_blocks(batch, buckets, chosen):
+            dZ = d_scores[places, None]
+            if layers:
+                dZ = _backprop_two_layers(params, shares.sums(edges), dZ)
+            gradients.add(edges, dZ)
+        return gradients.dependents, gradients.heads
+
+    return ArcScorer(params, layers, buckets)(dependents, heads, batch), backprop
+
+
+def _backprop_two_layers(params: Params, Z: Array, d_scores: Array) -> Array:
+    w, first = params["arc_output"], squash(Z)
+    second, backprop_second = affine(params["arc_second"], params["arc_second_bias"], first)
+    squash(second)
+    w.grad += d_scores[:, 0] @ second
+    return backprop_second(d_scores * w.value * (1 - second * second)) * (1 - first * first)
+
+
+class LabelScorer:
+    """Scores the labels of chosen edges, adding in a fixed order. It copies the weights."""
+
+    def __init__(self, params: Params):
+        self._distances = params["label_distance"].value.copy()
+        self._output = Linear(params["label_output"].value, params["label_bias"].value)
+
+    def __call__(self, dependents: Array, heads: Array, edges: Edges) -> Array:
+        return self._output(squash(Shares(dependents, heads, self._distances).sums(edges)))
+
+
+def score_labels(
+    params: Params, dependents: Array, heads: Array, edges: Edges
+) -> tuple[Array, PairBackprop]:
+    """`LabelScorer` with a backward pass."""
+    distances = params["label_distance"]
+    hidden = squash(Shares(dependents, heads, distances.value).sums(edges))
+    scores, backprop_output = affine(params["label_output"], params["label_bias"], hidden)
+
+    def backprop(d_scores: Array) -> tuple[Array, Array]:
+        gradients = Shares(np.zeros_like(dependents), np.zeros_like(heads), distances.grad)
+        gradients.add(edges, backprop_output(d_scores) * (1 - hidden * hidden))
+        return gradients.dependents, gradients.heads
+
+    return scores, backprop
