@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -55,8 +56,18 @@ def load(path: PathName, kind: str, build: Callable[[State], Loaded]) -> Loaded:
 
 def from_bytes(data: bytes, source: str, kind: str, build: Callable[[State], Loaded]) -> Loaded:
     """Check what `read` gave, and build an object from its State."""
+    with reporting_damage(source):
+        found, _, state = unpack(data)
+        if found != kind:
+            raise InputError(f"an nmst {found} file, not a {kind} file")
+        return build(state)
+
+
+@contextmanager
+def reporting_damage(source: str) -> Iterator[None]:
+    """Blames the file for whatever goes wrong while its contents are put to use."""
     try:
-        return build(_read_state(data, kind))
+        yield
     except InputError as error:
         raise InputError(error.cause, source) from None
     except KeyError as error:
@@ -65,7 +76,8 @@ def from_bytes(data: bytes, source: str, kind: str, build: Callable[[State], Loa
         raise InputError(f"the file is damaged: {error}", source) from None
 
 
-def _read_state(data: bytes, kind: str) -> State:
+def unpack(data: bytes) -> tuple[str, int, State]:
+    """A file's kind, format version and contents. Call it under `reporting_damage`."""
     body = _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES], "little")
     if body > len(data):
         raise InputError("the file is cut short, inside its header")
@@ -82,9 +94,8 @@ def _read_state(data: bytes, kind: str) -> State:
     arrays = safetensors.numpy.load(data)
     if header.pop("checksum") != _checksum(header, arrays):
         raise ValueError("its checksum does not match")
-    if header["kind"] != kind:
-        raise InputError(f"an nmst {header['kind']} file, not a {kind} file")
-    return State(header["meta"], {k: np.require(v, requirements="AW") for k, v in arrays.items()})
+    arrays = {name: np.require(array, requirements="AW") for name, array in arrays.items()}
+    return header["kind"], header["format_version"], State(header["meta"], arrays)
 
 
 def _checksum(header: dict[str, Any], arrays: dict[str, Array]) -> str:

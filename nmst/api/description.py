@@ -1,0 +1,65 @@
+"""What a model or vector file says about itself. Builds no model, and so loads no kernel."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from nmst import archive
+from nmst.core.files import PathName, source_name
+from nmst.core.state import State
+from nmst.nn.simd.target import variant
+
+Row = tuple[str, str]
+
+
+def describe(path: PathName) -> list[Row]:
+    """Rows of a heading and a value."""
+    data, source = archive.read(path, "model or vector"), source_name(path)
+    with archive.reporting_damage(source):
+        kind, version, state = archive.unpack(data)
+        size = f"{len(data) / 1e6:,.1f} MB" if len(data) >= 1e6 else f"{len(data):,} bytes"
+        return [
+            ("File", source),
+            ("Kind", f"{kind} file, format {version}, {size}"),
+            *(_model_rows(state) if kind == "model" else _vector_rows(state)),
+        ]
+
+
+def _model_rows(state: State) -> Iterator[Row]:
+    meta = state.meta
+    settings, record = meta["settings"], meta["record"]
+    yield "Architecture", meta["architecture"]
+    yield "Reads", ", ".join(_columns_read(meta["architecture"], settings))
+    yield "Writes", ", ".join(_columns_written(meta))
+    for file in record["files"]:
+        size = f"{file['sentences']:,} sentences, {file['words']:,} words"
+        yield "Trained on", f"{file['name']}: {size}"
+    yield "Training", f"nmst {record['nmst']}, seed {record['seed']}, best epoch {record['epoch']}"
+    yield "Dev scores", ", ".join(f"{name} {score:.2f}" for name, score in record["dev"].items())
+    yield from _vector_rows(state.part("vectors")) if "vectors" in meta else [("Vectors", "none")]
+    yield "Settings", _as_settings(settings)
+    if "credit" in record:
+        yield "Credit", str(record["credit"])
+    yield "Int8 kernels", f"{variant()} on this machine"
+
+
+def _columns_read(architecture: str, settings: dict[str, Any]) -> list[str]:
+    if architecture == "joint":
+        return ["FORM", "UPOS", "FEATS"] if settings["use_tags"] else ["FORM"]
+    return ["FORM", "LEMMA", "UPOS"] if architecture == "edge-mlp" else ["FORM", "UPOS"]
+
+
+def _columns_written(meta: dict[str, Any]) -> list[str]:
+    tags = ["UPOS", "XPOS", "FEATS"] if meta["architecture"] == "joint" else []
+    return [*tags, "HEAD", "DEPREL"]
+
+
+def _vector_rows(state: State) -> Iterator[Row]:
+    count, dim = state.arrays["table"].shape
+    has_pieces = "pieces" in state.meta
+    yield "Vectors", f"{count:,} {'word pieces' if has_pieces else 'words'} of {dim} values"
+    yield "Vector source", str(state.meta["source"]) or "not recorded"
+    yield "Spelling", _as_settings(state.meta["pieces" if has_pieces else "words"])
+
+
+def _as_settings(values: dict[str, Any]) -> str:
+    return " ".join(f"{key}={str(value).lower()}" for key, value in values.items())
