@@ -1,0 +1,65 @@
+# Each target sets up the environment that it needs. Override a variable as in
+# `make bench TREEBANKS=/my/treebanks ARGS="--rows en_ewt/base"`.
+
+PYTHON ?= python3
+VENV ?= .venv
+# A folder for each treebank, as `make data` writes them.
+TREEBANKS ?= data/treebanks
+# UDPipe's and spaCy's models, en_ewt.udpipe and en_ewt_spacy/.
+PEERS ?= data/peers
+# Plain English text, english.txt.xz, for training word vectors.
+CORPORA ?= data/corpora
+# Finished benchmark runs are kept here, and skipped when a target runs again.
+WORK ?= build/bench
+THREADS ?= 1
+
+NMST = $(VENV)/bin/nmst
+DEV = $(VENV)-dev/bin/python
+BENCH = $(VENV)-bench/bin/python
+BENCH_OPTIONS = --treebanks "$(TREEBANKS)" --work "$(WORK)" --threads $(THREADS) $(ARGS)
+INSTALL = -m pip install --quiet --disable-pip-version-check --editable
+
+.PHONY: demo test lint data bench bench-speed bench-embeddings bench-libovicky bench-zhang clean
+
+demo: $(VENV)/ready
+	mkdir -p build/demo
+	$(NMST) train data/demo/train.conllu --dev data/demo/dev.conllu --size small -o build/demo/demo.nmst
+	$(NMST) parse data/demo/test.conllu -m build/demo/demo.nmst --retag -o build/demo/parsed.conllu
+	$(NMST) eval data/demo/test.conllu build/demo/parsed.conllu
+
+test: $(VENV)-dev/ready
+	$(DEV) -m pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: $(VENV)-dev/ready
+	$(DEV) -m ruff check .
+	$(DEV) -m ruff format --check .
+	$(DEV) -m mypy
+
+data:
+	$(PYTHON) data/download.py "$(TREEBANKS)" $(if $(SOURCE),--source "$(SOURCE)")
+
+bench: $(VENV)-bench/ready
+	$(BENCH) -m benchmarks.accuracy --peers "$(PEERS)" $(BENCH_OPTIONS)
+
+bench-speed: $(VENV)-bench/ready
+	$(BENCH) -m benchmarks.speed --peers "$(PEERS)" $(BENCH_OPTIONS)
+
+bench-embeddings bench-libovicky bench-zhang: bench-%: $(VENV)-bench/ready
+	$(BENCH) -m benchmarks.$* --corpora "$(CORPORA)" $(BENCH_OPTIONS)
+
+# Keeps what took long to get: treebanks and benchmark runs.
+clean:
+	rm -rf $(VENV) $(VENV)-dev $(VENV)-bench build/demo build/lib dist *.egg-info
+	rm -rf .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	find nmst tests benchmarks data -name __pycache__ -prune -exec rm -rf {} +
+
+$(VENV)/ready: setup.cfg
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(INSTALL) .
+	touch $@
+
+# One environment for each extra: the peers bring SciPy, which the tests must run without.
+$(VENV)-%/ready: setup.cfg
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(INSTALL) ".[$*]"
+	touch $@
