@@ -18,7 +18,7 @@ from nmst.evaluation.choices import ANALYSES, FORMATS, PUNCTUATION_RULES
     default="all",
     show_default=True,
     help="Score all words, or leave punctuation out of UAS and LAS: by its characters (conllx) "
-    "or by its Penn Treebank tag (ptb). Those two rules compare whole labels.",
+    "or by its Penn Treebank tag (ptb).",
 )
 @click.option(
     "--by",

@@ -107,7 +107,7 @@ class Confusions:
         self._right_head: Counter[tuple[str, str]] = Counter()
 
     def add(self, verdicts: Verdicts) -> None:
-        gold, system = verdicts.labels, verdicts.system_labels[verdicts.partners]
+        gold, system = verdicts.gold.relation, verdicts.system.relation[verdicts.partners]
         confused = verdicts.aligned & verdicts.scored & (gold != system)
         for counter, mask in (self._words, confused), (self._right_head, confused & verdicts.uas):
             counter.update(zip(gold[mask].tolist(), system[mask].tolist(), strict=True))
@@ -128,7 +128,7 @@ class Confusions:
 def breakdown(name: str, vocabularies: Mapping[str, Knows]) -> Analysis:
     match name:
         case "label":
-            return ArcGroups(lambda verdicts: (verdicts.labels, verdicts.system_labels))
+            return ArcGroups(lambda verdicts: (verdicts.gold.relation, verdicts.system.relation))
         case "arc-length":
             return ArcGroups(
                 lambda verdicts: (_arc_lengths(verdicts.gold), _arc_lengths(verdicts.system)),

@@ -41,8 +41,7 @@ class Calibration:
         self._without += int((judged & np.isnan(heads)).sum())
         self._count("HeadProb", heads, verdicts.uas, judged)
         # LabelProb is that of the whole label, given the head.
-        right_label = verdicts.gold.label == system.label[partners]
-        self._count("LabelProb", labels, right_label, verdicts.uas)
+        self._count("LabelProb", labels, verdicts.whole_label_las, verdicts.uas)
 
     def _count(self, key: str, probabilities: Array, right: Array, judged: Array) -> None:
         judged = judged & ~np.isnan(probabilities)

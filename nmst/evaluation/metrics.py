@@ -21,12 +21,10 @@ def f1(correct: int, words: int) -> float:
 class Verdicts:
     """Masks over the gold words, unless their name says `system`."""
 
-    def __init__(self, gold: Words, system: Words, whole_labels: bool):
+    def __init__(self, gold: Words, system: Words):
         self.gold, self.system = gold, system
         self.partners = align(gold, system)
         self.aligned = self.partners != UNALIGNED
-        self.labels = gold.label if whole_labels else gold.relation
-        self.system_labels = system.label if whole_labels else system.relation
 
         self.scored = ~gold.left_out
         self.system_scored = ~system.left_out
@@ -36,9 +34,11 @@ class Verdicts:
         self._system_indices = np.where(self.aligned, system.index[self.partners], ROOT - 1)
         self._heads = np.where(gold.head == ROOT, ROOT, gold.head - gold.index[0])
         expected_heads = np.where(gold.head == ROOT, ROOT, self._system_indices[self._heads])
-        self._right_head = self._agree(expected_heads, system.head)
-        self.uas = self._right_head & self.scored
-        self.las = self.uas & self._agree(self.labels, self.system_labels)
+        right_head = self._agree(expected_heads, system.head)
+        self._right_arc = right_head & self._agree(gold.relation, system.relation)
+        self.uas = right_head & self.scored
+        self.las = self._right_arc & self.scored
+        self.whole_label_las = self.uas & self._agree(gold.label, system.label)
 
     def counts(self) -> Array:
         """For each of METRICS: how many are right; and gold's and the system's total."""
@@ -46,7 +46,7 @@ class Verdicts:
         upos, xpos = self._agree(gold.upos, system.upos), self._agree(gold.xpos, system.xpos)
         feats = self._agree(gold.feats, system.feats)
         lemma = self._agree(gold.lemma, system.lemma) | (self.aligned & gold.lacks_lemma)
-        content = self._right_head & gold.is_content & self._agree(gold.relation, system.relation)
+        content = self._right_arc & gold.is_content
         children = self._agree(
             hash_function_children(self._heads, gold.function, self._system_indices),
             system.function_children,

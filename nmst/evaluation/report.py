@@ -11,6 +11,9 @@ def render(result: dict[str, Any]) -> str:
     if "Compare" in result:
         systems = {"SYSTEM": result, "SYSTEM2": result["Compare"]["scores"]}
     scores = [[metric, *(each[metric] for each in systems.values())] for metric in METRICS]
+    if "Punctuation" in result:
+        whole = [each["Punctuation"]["whole_label_LAS"] for each in systems.values()]
+        scores.append(["Whole-label LAS", *whole])
     sections = [
         _table(["Metric", *(f"{name} F1".strip() for name in systems)], scores),
         _punctuation(result.get("Punctuation")),
@@ -24,10 +27,10 @@ def render(result: dict[str, Any]) -> str:
 
 def _punctuation(counts: dict[str, Any] | None) -> str:
     if counts is None:
-        return "Punctuation rule all: no word left out; labels without subtypes."
+        return "Punctuation rule all: no word left out."
     return (
         f"Punctuation rule {counts['rule']}: {counts['left_out']} of "
-        f"{counts['left_out'] + counts['scored']} words left out of UAS and LAS; whole labels."
+        f"{counts['left_out'] + counts['scored']} words left out of UAS and LAS."
     )
 
 

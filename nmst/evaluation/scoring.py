@@ -35,7 +35,7 @@ def score(
     analyses `oov` and `ooe`, under those names.
     """
     systems = [system] if compare is None else [system, compare]
-    tallies = [_Tally(by, parts, vocabularies or {}) for _ in systems]
+    tallies = [_Tally(punct, by, parts, vocabularies or {}) for _ in systems]
     analyses = tallies[0].analyses.values()
     gold_notes = {name: note for each in analyses for name, note in each.gold_notes.items()}
     system_notes = {name: note for each in analyses for name, note in each.system_notes.items()}
@@ -43,12 +43,10 @@ def score(
     streams += [to_words(chunks, punct, system_notes) for chunks in systems]
 
     comparison = Comparison()
-    words = left_out = sentences = 0
+    sentences = 0
     for gold_words, *system_words in windows(streams):
-        words += len(gold_words)
-        left_out += int(gold_words.left_out.sum())
         sentences += int(gold_words.opens_sentence.sum())
-        verdicts = [Verdicts(gold_words, each, punct != "all") for each in system_words]
+        verdicts = [Verdicts(gold_words, each) for each in system_words]
         for tally, verdict in zip(tallies, verdicts, strict=True):
             tally.add(verdict)
         if compare is not None:
@@ -57,14 +55,12 @@ def score(
     source = gold_words.source
     if parts and parts > sentences:
         raise InputError(f"too few sentences ({sentences}) for {parts} parts", source)
-    if left_out == words:
+    if not tallies[0].scored:
         raise InputError(f"the {punct} punctuation rule leaves no word to score", source)
-    if punct == "ptb" and not left_out:
+    if punct == "ptb" and not tallies[0].left_out:
         log.warning("%s has no Penn Treebank punctuation tags, so no word is left out", source)
 
     result = tallies[0].result()
-    if punct != "all":
-        result["Punctuation"] = {"rule": punct, "scored": words - left_out, "left_out": left_out}
     if compare is not None:
         result["Compare"] = {"scores": tallies[1].result()} | comparison.result()
     return result
@@ -73,17 +69,24 @@ def score(
 class _Tally:
     """The running totals of one system."""
 
-    def __init__(self, by: Sequence[str], parts: int | None, vocabularies: Mapping[str, Knows]):
+    def __init__(
+        self, punct: str, by: Sequence[str], parts: int | None, vocabularies: Mapping[str, Knows]
+    ):
         self.analyses: dict[str, Analysis] = {
             name: Calibration() if name == "confidence" else breakdown(name, vocabularies)
             for name in by
         }
+        self.scored = self.left_out = self._whole_labels_right = 0
+        self._punct = punct
         self._parts = parts
         self._counts = np.zeros((len(METRICS), 2), np.int64)
         self._sentence_counts: list[Array] = []
 
     def add(self, verdicts: Verdicts) -> None:
         self._counts += verdicts.counts()
+        self.scored += int(verdicts.scored.sum())
+        self.left_out += int(verdicts.gold.left_out.sum())
+        self._whole_labels_right += int(verdicts.whole_label_las.sum())
         for analysis in self.analyses.values():
             analysis.add(verdicts)
         if self._parts:
@@ -93,6 +96,14 @@ class _Tally:
         result: dict[str, Any] = {
             name: f1(*counts) for name, counts in zip(METRICS, self._counts.tolist(), strict=True)
         }
+        if self._punct != "all":
+            words = int(self._counts[METRICS.index("LAS"), 1])
+            result["Punctuation"] = {
+                "rule": self._punct,
+                "scored": self.scored,
+                "left_out": self.left_out,
+                "whole_label_LAS": f1(self._whole_labels_right, words),
+            }
         if self._parts:
             result["Parts"] = part_scores(np.concatenate(self._sentence_counts), self._parts)
         if self.analyses:

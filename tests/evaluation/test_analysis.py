@@ -31,11 +31,16 @@ def files(tmp_path):
 
 
 @pytest.mark.parametrize("rule", ["conllx", "ptb"])
-def test_the_older_rules_drop_punctuation_and_keep_subtypes(files, rule):
+def test_the_older_rules_drop_punctuation(files, rule):
     official, result = nmst.evaluate(*files), nmst.evaluate(*files, punct=rule)
     assert (official["UAS"], official["LAS"]) == pytest.approx((500 / 7, 400 / 7))
-    assert (result["UAS"], result["LAS"]) == pytest.approx((500 / 6, 300 / 6))
-    assert result["Punctuation"] == {"rule": rule, "scored": 6, "left_out": 1}
+    assert (result["UAS"], result["LAS"]) == pytest.approx((500 / 6, 400 / 6))
+    assert result["Punctuation"] == {
+        "rule": rule,
+        "scored": 6,
+        "left_out": 1,
+        "whole_label_LAS": 50,
+    }
     assert result["CLAS"] == official["CLAS"]
 
 
@@ -101,13 +106,16 @@ def test_lengths_at_the_edges_of_their_groups(tmp_path):
     assert [row["words"] for row in by["arc-length"].values()] == [4, 4, 4, 16, 94]
 
 
-def test_confusions_follow_the_punctuation_rule(files):
+def test_confusions_come_commonest_first_and_follow_the_punctuation_rule(tmp_path):
+    gold = conllu("a 0 root; b 1 obj; c 1 obj:x; d 1 obl:x; . 1 aux")
+    files = save(tmp_path, gold, conllu("a 0 root; b 1 iobj; c 2 iobj; d 1 obl; . 1 dep"))
+
     def confusions(rule):
         found = nmst.evaluate(*files, by="confusion", punct=rule)["By"]["confusion"]
         return [tuple(row.values()) for row in found]
 
-    assert confusions("all") == [("det", "amod", 1, 1), ("nsubj", "root", 1, 0)]
-    assert confusions("ptb") == [*confusions("all"), ("nsubj:pass", "nsubj", 1, 1)]
+    assert confusions("all") == [("obj", "iobj", 2, 1), ("aux", "dep", 1, 1)]
+    assert confusions("conllx") == [("obj", "iobj", 2, 1)]
 
 
 def test_unknown_words():
