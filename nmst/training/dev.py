@@ -20,7 +20,8 @@ class DevSet:
 
     def scores(self, pool: Executor) -> dict[str, float]:
         """Accuracies in per cent, over annotated words, with label subtypes cut."""
-        predictor = self._model.predictor()
+        # Unrounded weights where there is a choice, so that the cost of rounding can be seen.
+        predictor = getattr(self._model, "reference_predictor", self._model.predictor)()
 
         def count(run: tuple[Sentences, Batch]) -> dict[str, tuple[int, int]]:
             return _count(run[0], predictor.predict(run[1]))

@@ -1,0 +1,1 @@
+"""The default parser: an MST parser and tagger over a BiLSTM, reading FORM alone."""
