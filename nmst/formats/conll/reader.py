@@ -126,31 +126,27 @@ def _first_bad_byte(data: bytearray) -> int:
 
 
 def _to_sentences(found: Scan, layout: Layout, source: str, first_line: int) -> Sentences:
-    line_indices, covered = found.rows.T
-    words, tokens = np.flatnonzero(covered == 0), np.flatnonzero(covered)
-
-    def column(name: str, rows: Array) -> Strings:
+    def column(name: str, fields: Array) -> Strings:
         if name not in layout.names:
-            return Strings.repeated("_", len(rows))
-        starts, ends = found.fields[layout.names.index(name)]
-        return Strings(found.data, starts[rows], ends[rows])
+            return Strings.repeated("_", fields.shape[2])
+        return Strings(found.data, *fields[layout.names.index(name)])
 
-    columns = {name: column(name, words) for name in layout.names}
+    columns = {name: column(name, found.word_fields) for name in layout.names}
     if layout == CONLL09:
         for name in ("lemma", "xpos", "feats"):
             given = columns[name]
             columns[name] = given.replaced(given.is_blank(), columns.pop(f"p{name}"))
-    comment_ends, ends, row_ends = found.sentences.T.copy()
+    comment_ends, ends, word_ends = found.sentences.T.copy()
     starts = np.append(0, ends)[:-1]
-    firsts = np.searchsorted(words, tokens)
-    lasts = firsts + covered[tokens] - 1
+    firsts, lasts = found.token_words.T.copy()
+    forms, miscs = (column(name, found.token_fields) for name in ("form", "misc"))
     return Sentences(
         blocks=Strings(found.data, starts, ends),
         comments=Strings(found.data, starts, comment_ends),
-        offsets=np.searchsorted(words, np.append(0, row_ends)),
+        offsets=np.append(0, word_ends),
         columns=columns,
-        multiwords=Multiwords(firsts, lasts, column("form", tokens), column("misc", tokens)),
-        lines=first_line + line_indices[words],
+        multiwords=Multiwords(firsts, lasts, forms, miscs),
+        lines=first_line + found.word_lines,
         layout=layout,
         source=source,
     )

@@ -41,9 +41,11 @@ class Scan:
     """The good sentences of some lines, and what was wrong with the others."""
 
     data: Array  # the good sentences' lines, tidied
-    fields: Array  # (columns, 2, rows): start and end, for each word and multiword token
-    rows: Array  # (rows, 2): line index; words covered by a multiword token, 0 for a word
-    sentences: Array  # (B, 3): where in `data` its comments end and it ends; its last row + 1
+    word_fields: Array  # (columns, 2, W): start and end in `data`
+    word_lines: Array  # (W,)
+    token_fields: Array  # (columns, 2, T), for the multiword tokens
+    token_words: Array  # (T, 2): the first and the last word that each covers
+    sentences: Array  # (B, 3): where in `data` its comments end and it ends; its last word + 1
     faults: Array  # (faults, 4): kind, line index, a number for the message, sentences before
     lines_done: int  # the lines after these begin a sentence that has not ended yet
     skipping: bool  # the last line is part of a bad sentence
@@ -52,20 +54,24 @@ class Scan:
 def scan(raw: Array, line_ends: Array, undecodable: Array, layout: Layout, skipping: bool) -> Scan:
     """Scan the lines that end at `line_ends`. With `skipping`, a bad sentence is under way."""
     names, lines = layout.names, len(line_ends)
-    data = np.empty(len(raw) + 1, np.uint8)
-    fields = np.empty((len(names), 2, lines), np.int64)
-    rows, sentences, faults = (np.empty((lines, width), np.int64) for width in (2, 3, 4))
+    data, tabs = np.empty(len(raw) + 1, np.uint8), np.empty(len(raw) + 1, np.int32)
+    # Words fill `fields` from the front and multiword tokens from the back, so that a column
+    # of words needs no copying.
+    fields, word_lines = np.empty((len(names), 2, lines), np.int64), np.empty(lines, np.int64)
+    tokens, sentences, faults = (np.empty((lines, width), np.int64) for width in (2, 3, 4))
     header = layout.header.rstrip() or HEADER_START + b" = " + " ".join(names).upper().encode()
     id_column = names.index("id") if "id" in names else -1
-    count, fault_count, lines_done, skipping = _scan(
+    count, token_count, fault_count, lines_done, skipping = _scan(
         raw, line_ends, undecodable, byte_array(header), id_column, layout.open_ended, skipping,
-        data, fields, rows, sentences, faults,
+        tabs, data, fields, word_lines, tokens, sentences, faults,
     )  # fmt: skip
-    size, row_count = sentences[count - 1, 1:] if count else (0, 0)
+    size, word_count = sentences[count - 1, 1:] if count else (0, 0)
     return Scan(
         data[:size],
-        fields[:, :, :row_count],
-        rows[:row_count],
+        fields[:, :, :word_count],
+        word_lines[:word_count],
+        fields[:, :, ::-1][:, :, :token_count].copy(),
+        tokens[:token_count],
         sentences[:count],
         faults[:fault_count],
         lines_done,
@@ -78,7 +84,7 @@ def _read_id(data: Array, start: int, end: int) -> tuple[int, int, int]:
     """(3, "-", 4) for 3-4, (3, ".", 1) for 3.1, (3, 0, -1) for 3; else a first value of -1."""
     first, mark, number = -1, 0, -1
     for position in range(start, end):
-        byte = np.int64(data[position])
+        byte = np.int64(data[np.uint64(position)])
         if _ZERO <= byte <= _ZERO + 9:
             number = min(10 * max(number, 0) + byte - _ZERO, 10**9)
         elif (byte == _DASH or byte == _DOT) and mark == 0:  # noqa: SIM109
@@ -91,24 +97,41 @@ def _read_id(data: Array, start: int, end: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _split(data: Array, start: int, end: int, fields: Array, row: int) -> tuple[int, int]:
-    """Record fields less the spaces round them. Gives their count, and an empty one or -1."""
-    count, empty, field_start = 0, -1, start
-    for position in range(start, end + 1):
-        if position == end or data[position] == _TAB:
-            field_end = position
-            while field_start < field_end and data[field_start] == _SPACE:
-                field_start += 1
-            while field_start < field_end and data[field_end - 1] == _SPACE:
-                field_end -= 1
-            if field_start == field_end:
-                empty = count
-            if count < len(fields):
-                fields[count, 0, row] = field_start
-                fields[count, 1, row] = field_end
-            count += 1
-            field_start = position + 1
-    return count, empty
+def _copy_line(
+    raw: Array, start: int, end: int, data: Array, begin: int, tabs: Array
+) -> tuple[int, int]:
+    """Notes where each field ends. Gives the number of fields, and whether there was a CR.
+
+    No branch depends on a byte, since a CPU cannot guess where the tabs are. Unsigned indices
+    spare numba its check for negative ones.
+    """
+    count = returns = 0
+    for step in range(end - start):
+        data[np.uint64(begin + step)] = byte = raw[np.uint64(start + step)]
+        tabs[np.uint64(count)] = step
+        count += byte == _TAB
+        returns |= byte == _CR
+    data[begin + end - start], tabs[count] = _NEWLINE, end - start
+    return count + 1, returns
+
+
+@kernel
+def _split(data: Array, begin: int, tabs: Array, count: int, fields: Array, row: int) -> int:
+    """Record fields less the spaces round them. Gives an empty one, or -1."""
+    empty, start = -1, begin
+    for column in range(count):
+        end = tab = begin + tabs[column]
+        while start < end and data[np.uint64(start)] == _SPACE:
+            start += 1
+        while start < end and data[np.uint64(end - 1)] == _SPACE:
+            end -= 1
+        if start == end:
+            empty = column
+        if column < len(fields):
+            fields[column, 0, np.uint64(row)] = start
+            fields[column, 1, np.uint64(row)] = end
+        start = tab + 1
+    return empty
 
 
 @kernel
@@ -128,15 +151,18 @@ def _scan(
     id_column: int,
     open_ended: bool,
     skipping: bool,
+    tabs: Array,
     data: Array,
     fields: Array,
-    rows: Array,
+    word_lines: Array,
+    tokens: Array,
     sentences: Array,
     faults: Array,
-) -> tuple[int, int, int, bool]:
-    count = fault_count = lines_done = 0
-    size = row = good_size = good_rows = 0
-    words = width = comments_end = range_end = range_line = 0
+) -> tuple[int, int, int, int, bool]:
+    zero = int(np.int64(0))  # for a literal 0, numba would compile each callee a second time
+    count = fault_count = lines_done = zero
+    size = row = token = good_size = good_rows = good_tokens = zero
+    words = width = comments_end = range_end = range_line = zero
     for line in range(len(line_ends)):
         start, end = (line_ends[line - 1] + 1 if line else 0), line_ends[line]
         length = end - start
@@ -149,13 +175,10 @@ def _scan(
             skipping, lines_done = start < end, line + 1
             continue
 
-        fault, fault_line, detail, begin, returns = 0, line, 0, size, 0
+        fault, fault_line, detail, begin = 0, line, 0, size
+        columns, returns = _copy_line(raw, start, end, data, begin, tabs)
         if start < end or width:
-            for position in range(start, end):
-                returns |= raw[position] == _CR
-                data[size + position - start] = raw[position]
             size += end - start + 1
-            data[size - 1] = _NEWLINE
 
         if undecodable[line]:
             fault, detail = NOT_UTF8, undecodable[line]
@@ -174,12 +197,12 @@ def _scan(
                 sentences[count, 0] = comments_end
                 sentences[count, 1] = good_size = size
                 sentences[count, 2] = good_rows = row
-                count += 1
+                count, good_tokens = count + 1, token
                 words = width = range_end = 0
             if size == good_size:  # else comments wait for the sentence that follows them
                 lines_done = line + 1
         else:
-            columns, empty = _split(data, begin, size - 1, fields, row)
+            empty = _split(data, begin, tabs, columns, fields, row)
             expected = width or (max(columns, len(fields)) if open_ended else len(fields))
             first, mark, second = words + 1, 0, -1
             if id_column >= 0 and columns == expected:
@@ -209,16 +232,21 @@ def _scan(
             else:
                 if not width:
                     width, comments_end = columns, begin
-                rows[row, 0], rows[row, 1] = line, 0
-                if mark == _DASH:
-                    rows[row, 1], range_end, range_line = second - words, second, line
-                row += mark != _DOT
-                words += mark == 0
+                if mark == 0:
+                    word_lines[row] = line
+                    row, words = row + 1, words + 1
+                elif mark == _DASH:
+                    tokens[token, 0], tokens[token, 1] = row, row + second - first
+                    token, range_end, range_line = token + 1, second, line
+                    for column in range(len(fields)):
+                        fields[column, 0, -token] = fields[column, 0, row]
+                        fields[column, 1, -token] = fields[column, 1, row]
 
         if fault:
             faults[fault_count, 0], faults[fault_count, 1] = fault, fault_line
             faults[fault_count, 2], faults[fault_count, 3] = detail, count
             fault_count += 1
-            size, row, skipping, lines_done = good_size, good_rows, start < end, line + 1
+            size, row, token = good_size, good_rows, good_tokens
+            skipping, lines_done = start < end, line + 1
             words = width = range_end = 0
-    return count, fault_count, lines_done, skipping
+    return count, good_tokens, fault_count, lines_done, skipping
