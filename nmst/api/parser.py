@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from nmst import archive
 from nmst.core.files import PathName, open_output, source_name
+from nmst.core.memory import reuse_freed_memory
 from nmst.core.sentences import Sentences
 from nmst.core.threads import thread_count
 from nmst.formats.conll.reader import read_file
@@ -30,6 +31,7 @@ class Parser:
         self._file = data, source
         self._bundle = archive.from_bytes(data, source, KIND, Bundle.from_state)
         self._predictor = self._bundle.model.predictor()
+        reuse_freed_memory()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Parser, self._file

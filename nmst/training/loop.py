@@ -16,6 +16,7 @@ from tqdm import tqdm
 from nmst.core.arrays import Array
 from nmst.core.batch import Batch
 from nmst.core.errors import InputError
+from nmst.core.memory import reuse_freed_memory
 from nmst.core.sentences import Sentences
 from nmst.models.base import Model
 from nmst.nn.optimizers import Step, Update
@@ -60,6 +61,7 @@ class Trainer:
     def run(self, after_epoch: Callable[[], None] = lambda: None) -> None:
         """Train to the last epoch, then put the best epoch's weights in the model."""
         epochs, progress = self.config.epochs, self.progress
+        reuse_freed_memory()
         with (
             threadpool_limits(1),
             ThreadPoolExecutor(self._threads) as self._pool,
