@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from nmst.core.strings import Strings
+from nmst.core.vectors import Vectors
+from nmst.core.vocab import Vocab
+from nmst.formats.conll.reader import read_bytes
+from nmst.formats.conll.writer import write
+from nmst.models.bundle import Bundle
+from nmst.models.joint.config import JointConfig
+from nmst.models.joint.lexicon import WordTypes
+from nmst.models.joint.model import Joint
+from nmst.models.joint.tagset import Tagset
+from tests.gradcheck import assert_model_gradients
+from tests.paths import CLEAN, DEMO_TRAIN
+
+NARROW = {"width": 6, "units": 4, "arc_width": 5, "label_width": 3, "tag_width": 4}
+
+
+def words(forms, upos=None, feats=None):
+    rows = zip(forms, upos or "_" * len(forms), feats or "_" * len(forms), strict=True)
+    lines = [f"{i}\t{f}\t_\t{u}\t_\t{x}\t_\t_\t_\t_\n" for i, (f, u, x) in enumerate(rows, 1)]
+    return read_bytes("".join(lines).encode())
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"loss": "hinge", "layers": 3}, {"use_tags": True, "tag_weight": 0.5}]
+)
+def test_every_gradient_matches_finite_differences(settings):
+    rng, train = np.random.default_rng(0), read_bytes(CLEAN.read_bytes())
+    forms = Vocab.count(train.column("form")).strings
+    vectors = Vectors.of_words(forms, rng.normal(size=(len(forms), 7)).astype(np.float32))
+    # Some words go unannotated, as in a partial tree.
+    gaps, blanks = np.arange(train.word_count) % 5, Strings.repeated("_", train.word_count)
+    partial = {
+        name: train.column(name).replaced(gaps == number, blanks)
+        for number, name in enumerate(["head", "deprel"])
+    }
+    train = read_bytes(write(train, partial))
+    model = Joint.build(JointConfig(**NARROW, **settings), train, vectors, rng)
+    assert_model_gradients(model, model.encode(train, gold=True))
+
+
+def test_the_int8_path_follows_the_float_path(tiny_model):
+    model = Bundle.load(tiny_model("joint", epochs=20)).model
+    batch = model.encode(read_bytes(DEMO_TRAIN.read_bytes()), gold=False)
+    tuned, plain = model.predictor().score(batch), model.reference_predictor().score(batch)
+    assert (tuned.arcs - plain.arcs).std() < 0.03 * plain.arcs.std()
+    heads = np.ones(len(batch.words), np.int32)
+    labels = [scores.labels(batch.words, heads) for scores in (tuned, plain)]
+    assert (labels[0] - labels[1]).std() < 0.04 * labels[1].std()
+    assert (tuned.tags["feats"].hashes() == plain.tags["feats"].hashes()).mean() > 0.98
+
+
+def test_typographic_variants_are_one_word():
+    keys = WordTypes.find(words(["don't", "don’t", "café", "cafe\u0301"]), False).keys
+    for table in keys.values():
+        assert table[0].tolist() == table[1].tolist() != table[2].tolist() == table[3].tolist()
+
+
+def test_affixes_count_characters_and_shapes_keep_case():
+    keys = WordTypes.find(words(["žluťoučký", "Žluva", "blaťoučký", "ž"]), False).keys["subwords"]
+    prefixes, suffixes, shape = [1, 1, 1, 0], [1] * 5, [1]
+    assert (keys[0] == keys[1]).tolist() == prefixes + [0] * 6
+    assert (keys[0] == keys[2]).tolist() == [0] * 4 + suffixes + shape
+    assert np.count_nonzero(keys[3]) == 3
+
+
+def test_tags_share_atoms_and_keep_their_numbers_when_the_set_grows():
+    old = words("abc", ["NOUN", "ADJ", "_"], ["Case=Acc|Number=Sing", "Case=Acc", "_"])
+    tagset = Tagset.empty().extended(old)
+    assert tagset.ids(old).tolist() == [0, 1, -1]
+    assert tagset.assigned == ["upos", "feats"]
+    assert len(set(tagset.atoms[0]) & set(tagset.atoms[1]) - {-1}) == 1
+    grown = tagset.extended(words("ab", ["VERB", "ADJ"], ["Number=Sing", "Case=Acc"]))
+    assert len(grown) == 3
+    assert grown.atoms[:2].tolist() == tagset.atoms.tolist()
+
+
+def test_defaults_follow_the_amount_of_data():
+    few, many = (JointConfig.for_training(count, {}) for count in (10_000, 1_000_000))
+    assert few.epochs > many.epochs
+    assert few.batch_words < many.batch_words
+    assert few.dropout > many.dropout
+    assert JointConfig.for_training(10_000, {"size": "large", "units": "50"}).units == 50
