@@ -21,6 +21,15 @@ _SIGNATURE = b'{"__metadata__":{"nmst":'
 _LENGTH_BYTES = 8
 SIGNATURE_BYTES = _LENGTH_BYTES + len(_SIGNATURE)
 
+_SIGNS_OF_DAMAGE = (
+    ValueError,
+    TypeError,
+    AttributeError,
+    IndexError,
+    RecursionError,
+    SafetensorError,
+)
+
 Loaded = TypeVar("Loaded")
 
 
@@ -72,7 +81,7 @@ def reporting_damage(source: str) -> Iterator[None]:
         raise InputError(error.cause, source) from None
     except KeyError as error:
         raise InputError(f"the file is damaged: it lacks {error}", source) from None
-    except (ValueError, TypeError, AttributeError, RecursionError, SafetensorError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise InputError(f"the file is damaged: {error}", source) from None
 
 

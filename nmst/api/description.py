@@ -45,7 +45,9 @@ def _model_rows(state: State) -> Iterator[Row]:
 def _columns_read(architecture: str, settings: dict[str, Any]) -> list[str]:
     if architecture == "joint":
         return ["FORM", "UPOS", "FEATS"] if settings["use_tags"] else ["FORM"]
-    return ["FORM", "LEMMA", "UPOS"] if architecture == "edge-mlp" else ["FORM", "UPOS"]
+    if architecture == "edge-mlp":
+        return ["FORM", *["LEMMA"] * settings["use_lemmas"], *["UPOS"] * settings["use_tags"]]
+    return ["FORM", "UPOS"]
 
 
 def _columns_written(meta: dict[str, Any]) -> list[str]:

@@ -1,13 +1,11 @@
 """Opening inputs and outputs: plain or compressed, named or `-`."""
 
-import lzma
 import os
 import secrets
 import stat
 import sys
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from io import BufferedIOBase
 from pathlib import Path
 from typing import Any, cast
@@ -44,11 +42,14 @@ def is_pipe(path: PathName) -> bool:
 def open_input(path: PathName) -> Iterator[BufferedIOBase]:
     """Decompressed bytes. A failure to open or read becomes an InputError."""
     try:
-        with xopen(path, "rb", threads=0) as stream:
+        stream = xopen(sys.stdin.buffer if path == "-" else path, "rb", threads=0)
+        with nullcontext() if path == "-" else stream:
             yield cast(BufferedIOBase, stream)
+    except (InputError, MemoryError):
+        raise
     except EOFError:
         raise InputError("the compressed data ends early", source_name(path)) from None
-    except (OSError, lzma.LZMAError, zlib.error) as error:
+    except Exception as error:  # each library that xopen may pick has an error class of its own
         cause = getattr(error, "strerror", None) or f"cannot decompress: {error}"
         raise InputError(cause, source_name(path)) from None
 
@@ -73,8 +74,8 @@ def open_output(path: PathName) -> Iterator[BufferedIOBase]:
         return
     target = Path(os.path.realpath(path))
     # Devices and pipes cannot be renamed over. Opening a folder fails as it should.
-    direct = os.path.exists(path) and not os.path.isfile(path)
-    draft = Path(path) if direct else target.with_name(f".nmst-{secrets.token_hex(6)}.partial")
+    direct = not os.path.basename(path) or (os.path.exists(path) and not os.path.isfile(path))
+    draft = path if direct else target.with_name(f".nmst-{secrets.token_hex(6)}.partial")
     try:
         with open(draft, "wb") as file:
             if compression := _COMPRESSIONS.get(Path(path).suffix):
@@ -89,13 +90,13 @@ def open_output(path: PathName) -> Iterator[BufferedIOBase]:
             error.filename = os.fspath(path)
         raise
     finally:
-        if not direct and draft.exists():
-            draft.unlink()
+        if not direct and os.path.exists(draft):
+            os.unlink(draft)
 
 
-def _commit(draft: Path, target: Path) -> None:
+def _commit(draft: PathName, target: Path) -> None:
     with open(draft, "r+b") as file:
         os.fsync(file.fileno())
     if target.exists():
-        draft.chmod(stat.S_IMODE(target.stat().st_mode))
+        os.chmod(draft, stat.S_IMODE(target.stat().st_mode))
     os.replace(draft, target)

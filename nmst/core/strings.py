@@ -35,7 +35,7 @@ def _join_lines(data: Array, starts: Array, ends: Array, joined: Array) -> None:
 @kernel
 def _read_numbers(data: Array, starts: Array, ends: Array, numbers: Array) -> None:
     for i in range(len(starts)):
-        number = 0
+        number = 0 if starts[i] < ends[i] else NOT_A_NUMBER
         for position in range(starts[i], ends[i]):
             digit = np.int64(data[position]) - _ZERO
             if not 0 <= digit <= 9:
