@@ -1,0 +1,1 @@
+"""Zhang and Zhang's (2015) five greedy arc-standard parsers."""

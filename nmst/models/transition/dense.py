@@ -1,0 +1,229 @@
+"""Chen and Manning's (2014) 18 words, 18 tags and 12 labels, and the layers over them.
+
+A word's embedding is its fixed vector, if there are vectors, plus a learned row, if words are
+learned. So fine-tuning moves only the words of the treebank, and works for word pieces too.
+An empty place adds nothing, and ROOT has only a tag.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nmst.core.arrays import Array
+from nmst.core.batch import Batch
+from nmst.core.normalising import zero_numerals
+from nmst.core.state import State
+from nmst.core.strings import Strings
+from nmst.core.vectors import Vectors
+from nmst.core.vocab import Vocab
+from nmst.models.transition import machine
+from nmst.models.transition.config import EmbeddingConfig, HiddenConfig
+from nmst.models.transition.machine import LABELS, WORDS
+from nmst.models.transition.oracle import Derivations
+from nmst.models.transition.places import place_products
+from nmst.nn.dense import dropout
+from nmst.nn.embed import embed
+from nmst.nn.param import Param, Params, Table
+from nmst.nn.simd.floats import multiply_add, pack
+from nmst.nn.simd.tiling import aligned_zeros
+
+UNKNOWN_WORD = ROOT_TAG = 0  # the rows ahead of each vocabulary
+TABLES = ("words", "tags", "labels")
+
+
+def plain_words(forms: Strings) -> Strings:
+    """The spelling under which words are learned."""
+    return forms.composed().map(lambda text: zero_numerals(text.lower()))
+
+
+@dataclass(frozen=True, eq=False)
+class DenseFeatures:
+    config: EmbeddingConfig
+    vectors: Vectors | None
+    words: Vocab  # those with a learned row
+    common: Vocab  # the FORMs whose products are made before parsing
+
+    @classmethod
+    def empty(cls, config: EmbeddingConfig, vectors: Vectors | None) -> "DenseFeatures":
+        nothing = Vocab(Strings.from_list([]))
+        return cls(config, vectors, nothing, nothing)
+
+    @property
+    def learns_words(self) -> bool:
+        return self.vectors is None or self.config.fine_tune
+
+    def grown(self, forms: Strings) -> "DenseFeatures":
+        limit, words = self.config.precomputed_words, self.words
+        if self.learns_words:
+            words = words.extended(Vocab.count(plain_words(forms)))
+        common = self.common.extended(Vocab.count(forms, limit=limit))
+        return replace(self, words=words, common=Vocab(common.strings[:limit]))
+
+    def shapes(self, tags: int, labels: int) -> dict[str, tuple[int, ...]]:
+        config, actions = self.config, 1 + 2 * labels
+        shapes: dict[str, tuple[int, ...]] = {}
+        width, word_width = actions, 0
+        if isinstance(config, HiddenConfig):
+            width, word_width = config.hidden, config.word_width
+            shapes["output"] = (width, actions)
+        if self.vectors is not None:
+            word_width = self.vectors.dim
+        if self.learns_words:
+            shapes["words"] = (1 + len(self.words), word_width)
+        return shapes | {
+            "tags": (1 + tags, config.symbol_width),
+            "labels": (labels, config.symbol_width),
+            "word_weights": (WORDS, word_width, width),
+            "tag_weights": (WORDS, config.symbol_width, width),
+            "label_weights": (LABELS, config.symbol_width, width),
+            "bias": (width,),
+        }
+
+    def initial(self, name: str, shape: tuple[int, ...], rng: np.random.Generator) -> Param:
+        scale = self.config.vector_scale
+        if name in TABLES:
+            deviation = 0.0 if name == "words" and self.vectors is not None else scale
+        elif name == "bias" or not isinstance(self.config, HiddenConfig):
+            deviation = 0.0
+        elif name == "output":
+            deviation = 0.5 / np.sqrt(shape[0])
+        else:  # a cube has no slope at 0, so its input must not start too small
+            deviation = 0.3 / scale / np.sqrt(shape[0] * shape[1])
+        value = rng.standard_normal(shape, np.float32) * np.float32(deviation)
+        return Table(value) if name in TABLES else Param(value)
+
+    def tables(self, forms: Strings) -> dict[str, Array]:
+        """What makes up the embeddings of these distinct FORMs."""
+        tables = {"common": self.common.ids(forms)}
+        if self.vectors is not None:
+            tables["vectors"] = self.vectors.embed(forms) * np.float32(self.config.vector_scale)
+        if self.learns_words:
+            tables["learned"] = 1 + self.words.ids(plain_words(forms))
+        return tables
+
+    @staticmethod
+    def symbols_seen(gold: Derivations, symbols: Array) -> Array:
+        """The words, tags and labels (2R, 48) at the places of the oracle's states."""
+        seen = np.empty((len(gold.views), 2 * WORDS + LABELS), np.int32)
+        for place, words in enumerate(gold.views[:, :WORDS].T):
+            found = np.where(words[:, None] >= 0, symbols[gold.roots + words], -1)
+            seen[:, place], seen[:, WORDS + place] = found.T
+        seen[:, 2 * WORDS :] = gold.views[:, WORDS : WORDS + LABELS]
+        return seen
+
+    def scores(
+        self, params: Params, batch: Batch, seen: Array, rng: np.random.Generator
+    ) -> tuple[Array, Callable[[Array], None]]:
+        """Symbols (N, 48) -> scores (N, A), and the backward pass."""
+        config = self.config
+        Z, backprop_words = self._word_products(params, batch, seen[:, :WORDS], rng)
+        Z += params["bias"].value
+        steps = []
+        for name, ids in (("tag", seen[:, WORDS : 2 * WORDS]), ("label", seen[:, 2 * WORDS :])):
+            table = params[f"{name}s"]
+            products, backprop_products = place_products(
+                params[f"{name}_weights"], table.value, ids
+            )
+            Z += products
+            steps.append((table, backprop_products))
+
+        def backprop_sum(dZ: Array) -> None:
+            params["bias"].grad += dZ.sum(axis=0)
+            backprop_words(dZ)
+            for table, backprop_products in steps:
+                assert isinstance(table, Table)
+                table.grad += backprop_products(dZ)
+                table.touched[:] = True
+
+        if not isinstance(config, HiddenConfig):
+            return Z, backprop_sum
+        output = params["output"]
+        squares, _ = dropout(Z * Z, config.dropout, rng)
+        H = squares * Z
+
+        def backprop(dY: Array) -> None:
+            output.grad += H.T @ dY
+            dZ = dY @ (3 * output.value.T)
+            dZ *= squares
+            backprop_sum(dZ)
+
+        return H @ output.value, backprop
+
+    def _word_products(
+        self, params: Params, batch: Batch, ids: Array, rng: np.random.Generator
+    ) -> tuple[Array, Callable[[Array], None]]:
+        config, tables, W = self.config, batch.tables, params["word_weights"]
+        types = np.unique(batch["symbols"][batch.words, 0])
+        local = np.full(len(tables["common"]) + 1, -1, np.int32)  # the last keeps -1 as it is
+        local[types] = np.arange(len(types))
+        E = np.zeros((len(types), W.value.shape[1]), W.value.dtype)
+        if self.vectors is not None:
+            E += tables["vectors"][types]
+        if self.learns_words:
+            table, rows = params["words"], tables["learned"][types]
+            assert isinstance(table, Table)
+            odds = config.rare_word_count / (config.rare_word_count + tables["counts"][rows])
+            rows[rng.random(len(rows)) < odds] = UNKNOWN_WORD
+            learned, backprop_learned = embed(table, rows[:, None])
+            E += learned
+        E, backprop_dropout = dropout(E, config.embedding_dropout, rng)
+        Z, backprop_products = place_products(W, E, local[ids], learn_embeddings=self.learns_words)
+
+        def backprop(dZ: Array) -> None:
+            dE = backprop_products(dZ)
+            if self.learns_words:
+                backprop_learned(backprop_dropout(dE))
+
+        return Z, backprop
+
+    def state(self) -> State:
+        state = State()
+        state.put_strings("words", self.words.strings)
+        state.put_strings("common", self.common.strings)
+        return state
+
+    @classmethod
+    def from_state(
+        cls, config: EmbeddingConfig, vectors: Vectors | None, state: State
+    ) -> "DenseFeatures":
+        return cls(config, vectors, state.vocab("words"), state.vocab("common"))
+
+
+class Products:
+    """Embeddings times the weights of every place, made ahead so that parsing only adds."""
+
+    def __init__(self, features: DenseFeatures, params: Params):
+        values = {name: param.value for name, param in params.items()}
+        self._learned = values["words"].copy() if features.learns_words else None
+        self._panels = _pack_places(values["word_weights"])
+        self._width = len(values["bias"])
+        common = np.arange(len(features.common))
+        self.dense = machine.Dense(
+            self.of_words(features.tables(features.common.strings), common),
+            self._multiply(values["tags"], _pack_places(values["tag_weights"]), WORDS),
+            self._multiply(values["labels"], _pack_places(values["label_weights"]), LABELS),
+            values["bias"].copy(),
+            pack(values["output"]) if "output" in values else NO_PRODUCTS,
+        )
+
+    def of_words(self, tables: dict[str, Array], types: Array) -> Array:
+        """(types, WORDS, H)."""
+        E = np.zeros((len(types), self._panels.shape[1]), np.float32)
+        if "vectors" in tables:
+            E += tables["vectors"][types]
+        if self._learned is not None:
+            E += self._learned[tables["learned"][types]]
+        return self._multiply(E, self._panels, WORDS)
+
+    def _multiply(self, E: Array, panels: Array, places: int) -> Array:
+        products = aligned_zeros((len(E), places * self._width), np.float32)
+        multiply_add(E, panels, products)
+        return products.reshape(len(E), places, self._width)
+
+
+NO_PRODUCTS = np.zeros((0, 0, 0), np.float32)
+
+
+def _pack_places(W: Array) -> Array:
+    return pack(np.concatenate(list(W), axis=1))

@@ -1,0 +1,212 @@
+"""What the five parsers share. An action's score is the sum of a sparse and a dense part."""
+
+import logging
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from nmst.core.arrays import Array
+from nmst.core.batch import Batch
+from nmst.core.errors import InputError, UsageError
+from nmst.core.sentences import Sentences
+from nmst.core.state import State
+from nmst.core.vectors import Vectors
+from nmst.core.vocab import Vocab
+from nmst.models.labels import Labels
+from nmst.models.transition.clusters import OUTSIDE, Clusters
+from nmst.models.transition.config import EmbeddingConfig, GuoConfig, SparseConfig
+from nmst.models.transition.dense import ROOT_TAG, TABLES, DenseFeatures, Products, plain_words
+from nmst.models.transition.oracle import Derivations, legal_actions
+from nmst.models.transition.predictor import GreedyPredictor
+from nmst.models.transition.sparse import LINE, SparseFeatures
+from nmst.models.transition.templates import compile_templates
+from nmst.nn.losses import cross_entropy
+from nmst.nn.param import Param, Table
+from nmst.nn.storage import put_params, stored_param, stored_table
+
+MAX_LABELS = 2000
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class TransitionParser:
+    """The class of its Config says which parts a parser has."""
+
+    Config: ClassVar[Any]
+    needs_vectors: ClassVar[bool] = False
+    learns_partial_trees: ClassVar[bool] = False
+
+    config: Any
+    vectors: Vectors | None
+    labels: Labels
+    tags: Vocab
+    clusters: Clusters | None
+    sparse: SparseFeatures | None
+    dense: DenseFeatures | None
+    params: dict[str, Param]
+
+    @property
+    def input_tags(self) -> Vocab:
+        return self.tags
+
+    @classmethod
+    def build(
+        cls, config: Any, train: Sentences, vectors: Vectors | None, rng: np.random.Generator
+    ) -> Self:
+        cls._check_vectors(vectors)
+        clusters = sparse = dense = None
+        if isinstance(config, GuoConfig) and vectors is not None:
+            clusters = Clusters.learn(config, vectors, train.column("form"), rng)
+            sizes = ", ".join(f"{len(centres):,}" for centres in clusters.centres)
+            log.info(f"clustered the word vectors into {sizes} classes")
+        if isinstance(config, SparseConfig):
+            sparse = SparseFeatures.empty(_templates(config))
+        if isinstance(config, EmbeddingConfig):
+            dense = DenseFeatures.empty(config, vectors)
+        labels, tags = Labels.count(train), Vocab.count(train.tags())
+        return cls(config, vectors, labels, tags, clusters, sparse, dense, {})._fitted(train, rng)
+
+    @classmethod
+    def _check_vectors(cls, vectors: Vectors | None) -> None:
+        name = cls.__name__.lower()
+        if vectors is None and cls.needs_vectors:
+            raise UsageError(f"{name} needs --vectors; neural and combined can do without")
+        if vectors is not None and not issubclass(cls.Config, EmbeddingConfig | GuoConfig):
+            raise UsageError(f"{name} reads no --vectors; turian, guo and combined add them to it")
+
+    def grown(self, train: Sentences, rng: np.random.Generator) -> Self:
+        """This model, plus the words, tags, labels and features that `train` adds."""
+        tags = self.tags.extended(Vocab.count(train.tags()))
+        return replace(self, labels=self.labels.extended(train), tags=tags)._fitted(train, rng)
+
+    def _fitted(self, train: Sentences, rng: np.random.Generator) -> Self:
+        """With features and weights for `train`, keeping those that there are."""
+        if len(self.labels) > MAX_LABELS:
+            cause = f"DEPREL has {len(self.labels):,} values; this parser takes {MAX_LABELS:,}"
+            raise InputError(cause, train.source)
+        batch = self._encode_words(train, self.labels.gold(train))
+        gold = Derivations.of(batch, self.labels.single_root)
+        if gold.lifted.any():
+            trees = len(np.unique(batch.roots[gold.lifted]))
+            log.info(
+                f"{trees:,} of {len(train):,} trees are not projective: "
+                f"lifted {gold.lifted.sum():,} arcs to make them so"
+            )
+        model = replace(self, params={})
+        if self.sparse is not None:
+            legal = legal_actions(self.labels)
+            model.sparse, moved = self.sparse.grown(self.config, gold, batch["attributes"], legal)
+            weights = np.zeros((model.sparse.lines, LINE), np.float32)
+            if self.params:
+                weights.ravel()[moved] = self.params["sparse"].value.ravel()[: len(moved)]
+            model.params["sparse"] = Table(weights)
+        if self.dense is not None:
+            model.dense = replace(self.dense, config=self.config).grown(train.column("form"))
+            for name, shape in model.dense.shapes(len(self.tags), len(self.labels)).items():
+                param = model.params[name] = model.dense.initial(name, shape, rng)
+                if name in self.params:
+                    old = self.params[name].value
+                    param.value[tuple(map(slice, old.shape))] = old
+        return model
+
+    def encode(self, sentences: Sentences, *, gold: bool) -> Batch:
+        """With `gold`, each row also holds two of the oracle's states."""
+        batch = self._encode_words(sentences, self.labels.gold(sentences) if gold else {})
+        if not gold:
+            return batch
+        oracle = Derivations.of(batch, self.labels.single_root)
+        states = {"case": oracle.cases, "target": oracle.targets(legal_actions(self.labels))}
+        if self.sparse is not None:
+            states["features"] = self.sparse.find(oracle, batch["attributes"])
+        if self.dense is not None:
+            states["seen"] = self.dense.symbols_seen(oracle, batch["symbols"])
+        if "learned" in batch.tables:
+            rows = batch.tables["learned"][batch["symbols"][batch.words, 0]]
+            batch.tables["counts"] = np.bincount(rows)
+        for name, values in states.items():
+            batch.features[name] = values.reshape(batch.rows, 2, *values.shape[1:])
+        return batch
+
+    def _encode_words(self, sentences: Sentences, gold: dict[str, Array]) -> Batch:
+        """Templates read `attributes`, none of which is 0; embeddings are picked by `symbols`."""
+        forms, types = sentences.column("form").distinct()
+        tags = sentences.tags()
+        columns = [tags.hashes().view(np.int64)]
+        if self.sparse is not None:
+            columns.append(plain_words(forms).hashes().view(np.int64)[types])
+        if self.clusters is not None:
+            columns.append((self.clusters.of(forms) - OUTSIDE + 1)[types])
+        tag_ids = self.tags.ids(tags)
+        symbols = np.column_stack([types, tag_ids + (tag_ids >= 0)])
+        batch = Batch.from_words(
+            sentences.offsets,
+            gold | {"attributes": np.column_stack(columns), "symbols": symbols},
+            {} if self.dense is None else self.dense.tables(forms),
+        )
+        batch["symbols"][batch.offsets[:-1], 1] = ROOT_TAG
+        return batch
+
+    def backprop(self, batch: Batch, rng: np.random.Generator) -> float:
+        states, legal = np.nonzero(batch["target"] >= 0), legal_actions(self.labels)
+        parts = []
+        if self.sparse is not None:
+            weights, rate = self.params["sparse"], self.config.feature_dropout
+            assert isinstance(weights, Table)
+            features = batch["features"][states]
+            parts.append(self.sparse.scores(weights, features, legal.shape[1], rate, rng))
+        if self.dense is not None:
+            parts.append(self.dense.scores(self.params, batch, batch["seen"][states], rng))
+        penalties = np.where(legal, np.float32(0), np.float32(-np.inf))[batch["case"][states]]
+        scores = sum((scores for scores, _ in parts), penalties)
+        loss, gradient = cross_entropy(scores, batch["target"][states])
+        for _, backprop in parts:
+            backprop(gradient)
+        return loss
+
+    def predictor(self) -> GreedyPredictor:
+        if self.sparse is None:
+            nothing = SparseFeatures.empty(compile_templates(0)[:0])
+            sparse = nothing.for_parsing(np.zeros(0, np.float32))
+        else:
+            sparse = self.sparse.for_parsing(self.params["sparse"].value)
+        products = None if self.dense is None else Products(self.dense, self.params)
+        return GreedyPredictor(self.labels, legal_actions(self.labels), sparse, products)
+
+    def state(self) -> State:
+        state, weights = State(), State()
+        state.put_strings("tags", self.tags.strings)
+        put_params(weights, self.params)
+        state.put_part("weights", weights)
+        for name in ("labels", "clusters", "sparse", "dense"):
+            if (part := getattr(self, name)) is not None:
+                state.put_part(name, part.state())
+        return state
+
+    @classmethod
+    def from_state(cls, config: Any, vectors: Vectors | None, state: State) -> Self:
+        cls._check_vectors(vectors)
+        labels, tags = Labels.from_state(state.part("labels")), state.vocab("tags")
+        model, weights = (
+            cls(config, vectors, labels, tags, None, None, None, {}),
+            state.part("weights"),
+        )
+        if isinstance(config, GuoConfig) and vectors is not None:
+            model.clusters = Clusters.from_state(config, vectors, state.part("clusters"))
+        if isinstance(config, SparseConfig):
+            width = 1 + 2 * len(labels)
+            model.sparse = SparseFeatures.from_state(
+                state.part("sparse"), _templates(config), width
+            )
+            model.params["sparse"] = stored_table(weights, "sparse", (model.sparse.lines, LINE))
+        if isinstance(config, EmbeddingConfig):
+            model.dense = DenseFeatures.from_state(config, vectors, state.part("dense"))
+            for name, shape in model.dense.shapes(len(tags), len(labels)).items():
+                stored = stored_table if name in TABLES else stored_param
+                model.params[name] = stored(weights, name, shape)
+        return model
+
+
+def _templates(config: SparseConfig) -> Array:
+    return compile_templates(config.granularities if isinstance(config, GuoConfig) else 0)

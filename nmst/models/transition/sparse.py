@@ -1,0 +1,162 @@
+"""Discrete features, with weights for only the feature-action pairs that are worth keeping."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from nmst.core.arrays import Array, offsets_of
+from nmst.core.hashing import HashIndex, distinct
+from nmst.core.jit import kernel
+from nmst.core.state import State
+from nmst.models.transition import machine
+from nmst.models.transition.config import SparseConfig
+from nmst.models.transition.oracle import Derivations
+from nmst.nn.param import Table
+
+# Weights lie end to end in rows of one cache line, the unit in which the optimiser visits them.
+LINE = 16
+_STATES_AT_ONCE = 4096
+_TEMPLATES_AT_ONCE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class SparseFeatures:
+    """Feature f has a weight for each of actions[starts[f]:starts[f + 1]], which ascend."""
+
+    templates: Array
+    index: HashIndex
+    starts: Array  # int32
+    actions: Array  # uint16
+
+    @classmethod
+    def empty(cls, templates: Array) -> "SparseFeatures":
+        index = HashIndex(np.zeros(0, np.uint64))
+        return cls(templates, index, np.zeros(1, np.int32), np.zeros(0, np.uint16))
+
+    @property
+    def lines(self) -> int:
+        return len(self.actions) // LINE + 1
+
+    def grown(
+        self, config: SparseConfig, gold: Derivations, attributes: Array, legal: Array
+    ) -> tuple["SparseFeatures", Array]:
+        """With the features and pairs that `gold` adds; and where the old pairs now lie."""
+        width, targets = legal.shape[1], gold.targets(legal)
+        states = np.flatnonzero(targets >= 0)
+        views, roots, targets = gold.views[states], gold.roots[states], targets[states]
+        old_pairs = np.repeat(np.arange(len(self.index)), np.diff(self.starts)) * width
+        old_pairs += self.actions
+        keys, pairs, count = [self.index.keys], [old_pairs], len(self.index)
+        for first in range(0, len(self.templates), _TEMPLATES_AT_ONCE):
+            templates = self.templates[first : first + _TEMPLATES_AT_ONCE]
+            for column in _keys(views, attributes, roots, templates).T:
+                kept, features, actions = _worth_keeping(config, column, targets, width)
+                numbers = self.index.find(kept).astype(np.int64)
+                new = np.flatnonzero(numbers < 0)
+                numbers[new] = count + np.arange(len(new))
+                count += len(new)
+                keys.append(kept[new])
+                pairs.append(numbers[features] * width + actions)
+        merged = np.sort(np.concatenate(pairs))
+        merged = merged[np.diff(merged, prepend=-1) > 0]
+        starts = offsets_of(np.bincount(merged // width, minlength=count)).astype(np.int32)
+        index, actions = HashIndex(np.concatenate(keys)), (merged % width).astype(np.uint16)
+        return type(self)(self.templates, index, starts, actions), merged.searchsorted(old_pairs)
+
+    def find(self, gold: Derivations, attributes: Array) -> Array:
+        """The features (2R, F) of the oracle's states; -1 for those not kept."""
+        features = np.empty((len(gold.views), len(self.templates)), np.int32)
+        for first in range(0, len(features), _STATES_AT_ONCE):
+            part = slice(first, first + _STATES_AT_ONCE)
+            keys = _keys(gold.views[part], attributes, gold.roots[part], self.templates)
+            features[part] = self.index.find(keys)
+        return features
+
+    def scores(
+        self, weights: Table, features: Array, width: int, dropout: float, rng: np.random.Generator
+    ) -> tuple[Array, Callable[[Array], None]]:
+        """Features (N, F) -> scores (N, width), and the backward pass."""
+        threshold = int(dropout * 256)
+        scale = 256 / (256 - threshold)
+        if threshold:
+            draws = rng.bit_generator.random_raw(features.size // 8 + 1).view(np.int8)
+            dropped = draws[: features.size].reshape(features.shape) < threshold - 128
+            features = features | -dropped.view(np.int8)
+        Y = np.zeros((len(features), width), weights.value.dtype)
+        machine.add_weights(features, self.starts, self.actions, weights.value.ravel(), Y)
+
+        def backprop(dY: Array) -> None:
+            grad = weights.grad.ravel()
+            _add_gradients(features, self.starts, self.actions, dY * scale, grad, weights.touched)
+
+        return Y * scale, backprop
+
+    def for_parsing(self, weights: Array) -> machine.Sparse:
+        index = self.index
+        return machine.Sparse(
+            self.templates, index.slots, index.keys, self.starts, self.actions, weights.flatten()
+        )
+
+    def state(self) -> State:
+        counts = np.diff(self.starts).astype(np.uint16)
+        return State({}, {"keys": self.index.keys, "counts": counts, "actions": self.actions})
+
+    @classmethod
+    def from_state(cls, state: State, templates: Array, width: int) -> "SparseFeatures":
+        keys = state.array("keys", np.uint64, (None,))
+        starts = offsets_of(state.array("counts", np.uint16, keys.shape))
+        actions = state.array("actions", np.uint16, (int(starts[-1]),))
+        if actions.max(initial=0) >= width:
+            raise ValueError("actions holds an index out of range")
+        return cls(templates, HashIndex(keys), starts.astype(np.int32), actions)
+
+
+def _keys(views: Array, attributes: Array, roots: Array, templates: Array) -> Array:
+    keys = np.empty((len(views), len(templates)), np.uint64)
+    machine.feature_keys(views, attributes, roots, templates, keys)
+    return keys
+
+
+def _worth_keeping(
+    config: SparseConfig, keys: Array, targets: Array, width: int
+) -> tuple[Array, Array, Array]:
+    """From one template's key in each state: the keys to keep, and their pairs in two columns.
+
+    A feature is paired with the actions that it was seen with. If those are many, it is paired
+    with all, which lets it speak against an action, and is faster to add.
+    """
+    present = np.flatnonzero(keys != machine.NO_KEY)
+    keys, targets = keys[present], targets[present]
+    firsts, features = distinct(keys)
+    counts = np.bincount(features, minlength=len(firsts))
+    # Commonest first, so that the weights in most use share cache lines.
+    kept = np.argsort(-counts, kind="stable")[: (counts >= config.min_count).sum()]
+    rows = np.full(len(firsts), len(kept))
+    rows[kept] = np.arange(len(kept))
+    seen = np.zeros((len(kept) + 1, width), bool)
+    seen[rows[features], targets] = True
+    seen[seen.sum(axis=1) >= config.full_row_share * width] = True
+    return keys[firsts[kept]], *np.divmod(np.flatnonzero(seen[:-1]), width)
+
+
+@kernel
+def _add_gradients(
+    features: Array, starts: Array, actions: Array, dY: Array, grad: Array, touched: Array
+) -> None:
+    width, line = dY.shape[1], np.uintp(LINE)
+    for i in range(len(features)):
+        for k in range(features.shape[1]):
+            feature = features[i, k]
+            if feature < 0:
+                continue
+            start, stop = np.uintp(starts[feature]), np.uintp(starts[feature + 1])
+            if stop - start == width:
+                for action in range(width):
+                    grad[start + np.uintp(action)] += dY[i, action]
+                for row in range(start // line, (stop + line - np.uintp(1)) // line):
+                    touched[row] = True
+            else:
+                for pair in range(start, stop):
+                    grad[pair] += dY[i, actions[pair]]
+                    touched[pair // line] = True
