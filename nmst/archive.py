@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase, BytesIO
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,12 +34,32 @@ _SIGNS_OF_DAMAGE = (
 Loaded = TypeVar("Loaded")
 
 
-def to_bytes(kind: str, state: State) -> bytes:
-    """`kind` says what the file holds, such as "model" or "vector"."""
-    arrays = {name: np.ascontiguousarray(array) for name, array in state.arrays.items()}
+def write(stream: BufferedIOBase, kind: str, state: State) -> None:
+    """`kind` says what the file holds, such as "model" or "vector".
+
+    Written array by array, since the library's writer holds two more copies of them all.
+    """
+    by_alignment = sorted(state.arrays.items(), key=lambda item: (-item[1].itemsize, item[0]))
+    arrays = {name: np.ascontiguousarray(array) for name, array in by_alignment}
     header = {"format_version": FORMAT_VERSION, "kind": kind, "meta": state.meta}
     header["checksum"] = _checksum(header, arrays)
-    return safetensors.numpy.save(arrays, {"nmst": json.dumps(header)})
+    entries: dict[str, Any] = {"__metadata__": {"nmst": json.dumps(header)}}
+    end = 0
+    for name, array in arrays.items():
+        start, end = end, end + array.nbytes
+        dtype = "BOOL" if array.dtype == bool else f"{array.dtype.kind.upper()}{8 * array.itemsize}"
+        entries[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": [start, end]}
+    text = json.dumps(entries, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % _LENGTH_BYTES)
+    stream.write(len(text).to_bytes(_LENGTH_BYTES, "little") + text)
+    for array in arrays.values():
+        stream.write(array.reshape(-1).view(np.uint8).data)
+
+
+def to_bytes(kind: str, state: State) -> bytes:
+    stream = BytesIO()
+    write(stream, kind, state)
+    return stream.getvalue()
 
 
 def is_archive(start: bytes) -> bool:

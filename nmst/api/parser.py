@@ -1,40 +1,80 @@
 """`nmst.load`, and the parser that it gives."""
 
+import io
+import logging
 import os
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
-
-from tqdm import tqdm
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nmst import archive
-from nmst.core.files import PathName, open_output, source_name
-from nmst.core.memory import reuse_freed_memory
-from nmst.core.sentences import Sentences
+from nmst.core.errors import InputError, UsageError, missing_extra
+from nmst.core.files import PathName, path_list, source_name
+from nmst.core.sentences import CONLLU_COLUMNS
 from nmst.core.threads import thread_count
-from nmst.formats.conll.reader import read_file
-from nmst.models.bundle import KIND, Bundle
-from nmst.pipeline.annotator import Annotator, Options
-from nmst.pipeline.checks import InputChecks
-from nmst.pipeline.ordered import drain_in_order
+from nmst.formats.conll.reader import BLOCK_BYTES
+from nmst.models import BUNDLED_MODEL
+from nmst.models.bundle import KIND
+from nmst.pipeline.annotator import Annotator
+from nmst.pipeline.options import Options
+from nmst.pipeline.paths import find_inputs, outputs_in
+from nmst.pipeline.report import ProgressReport, Report
+from nmst.pipeline.run import Source
+from nmst.pipeline.workers import Threads, Workers
+
+if TYPE_CHECKING:
+    from conllu import TokenList
+
+log = logging.getLogger(__name__)
 
 
-def load(path: PathName) -> "Parser":
-    """Open a model file."""
-    return Parser(archive.read(path, KIND), source_name(path))
+def load(path: PathName | None = None) -> "Parser":
+    """Open a model file, or by default the bundled English model."""
+    path = BUNDLED_MODEL if path is None else path
+    return Parser(Annotator(archive.read(path, KIND), source_name(path)))
 
 
 class Parser:
-    """A loaded model, made by `nmst.load`. Threads may share it, and it can be pickled."""
+    """A loaded model, made by `nmst.load`. Threads may share it, and it can be pickled.
 
-    def __init__(self, data: bytes, source: str):
-        self._file = data, source
-        self._bundle = archive.from_bytes(data, source, KIND, Bundle.from_state)
-        self._predictor = self._bundle.model.predictor()
-        reuse_freed_memory()
+    Keywords are the options of `nmst parse`; `format` is `--from`.
+    """
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Parser, self._file
+    def __init__(self, annotator: Annotator):
+        self._annotator = annotator
+
+    def parse(
+        self,
+        sentences: "str | Iterable[Sequence[str] | TokenList]",
+        *,
+        format: str | None = None,
+        threads: int | None = None,
+        retag: bool = False,
+        tag_only: bool = False,
+        offsets: bool = False,
+        keep_arcs: bool = False,
+        confidence: bool = False,
+        kbest: int | None = None,
+    ) -> "list[TokenList]":
+        """Parse running text, or sentences that are lists of words or TokenList objects."""
+        from nmst.formats import token_lists
+
+        names: Sequence[str] = CONLLU_COLUMNS
+        if isinstance(sentences, str):
+            format, data = format or "text", token_lists.encoded(sentences)
+        else:
+            data, names = token_lists.to_conllu(sentences)
+        options = Options(format, retag, tag_only, offsets, keep_arcs, confidence, kbest)
+        if options.reads_text != isinstance(sentences, str):
+            raise UsageError("format is for a string, and may be text, lines or tokens")
+        self._annotator.check(options)
+        blocks = (data[start : start + BLOCK_BYTES] for start in range(0, len(data), BLOCK_BYTES))
+        output = io.BytesIO()
+        with Threads(self._annotator, options, Report(), thread_count(threads)) as workers:
+            workers.run.parse([Source(token_lists.SOURCE, blocks)], output)
+        return token_lists.from_conllu(output.getvalue(), names)
 
     def parse_file(
         self,
@@ -45,29 +85,53 @@ class Parser:
         threads: int | None = None,
         retag: bool = False,
         tag_only: bool = False,
+        offsets: bool = False,
+        keep_arcs: bool = False,
+        confidence: bool = False,
+        kbest: int | None = None,
+        on_error: str = "stop",
+        cluster: str | None = None,
     ) -> None:
-        """Parse files, streaming. The keywords are the options of `nmst parse`."""
-        paths = [files] if isinstance(files, str | os.PathLike) else list(files)
-        options, threads = Options(retag, tag_only), thread_count(threads)
-        annotate = Annotator(self._bundle, self._predictor, options)
-        checks = InputChecks(self._bundle, options)
-
-        def work(header: bytes, sentences: Sentences) -> tuple[bytes, int]:
-            return header + annotate(sentences), sentences.word_count
-
-        def jobs() -> Iterator[Future[tuple[bytes, int]]]:
-            for path in paths:
-                for sentences in read_file(path, format):
-                    yield pool.submit(work, checks.check(sentences), sentences)
-
-        def write(result: tuple[bytes, int]) -> None:
-            file.write(result[0])
-            file.flush()
-            bar.update(result[1])
-
+        """Parse files or folders, streaming, into one file or into an existing folder."""
+        options = Options(format, retag, tag_only, offsets, keep_arcs, confidence, kbest, on_error)
+        self._annotator.check(options)
+        inputs = find_inputs(path_list(files), output)
+        paths, outputs = [entry.path for entry in inputs], None
+        if output != "-" and os.path.isdir(output):
+            outputs = _still_missing(outputs_in(output, inputs, options.reads_text))
+            paths = list(outputs.values())
+        if not paths:
+            return
         with (
-            open_output(output) as file,
-            ThreadPoolExecutor(threads) as pool,
-            tqdm(unit=" words", unit_scale=True, disable=None, delay=2, leave=False) as bar,
+            ProgressReport(paths, hidden=output == "-" and sys.stdout.isatty()) as report,
+            self._workers(cluster, options, report, thread_count(threads)) as workers,
         ):
-            drain_in_order(jobs(), write, threads + 1)
+            if outputs is None:
+                workers.run.parse_files(paths, output)
+                return
+            failures = 0
+            for error in filter(None, workers.parse_each(outputs)):
+                log.error(str(error))
+                failures += 1
+        if failures:
+            raise InputError(
+                f"{failures:,} of {len(paths):,} files failed; a rerun tries them again"
+            )
+
+    def _workers(
+        self, cluster: str | None, options: Options, report: Report, threads: int
+    ) -> AbstractContextManager[Workers]:
+        if cluster is None:
+            return Threads(self._annotator, options, report, threads)
+        try:
+            from nmst.pipeline.cluster import connect
+        except ImportError:
+            raise missing_extra("--cluster", "cluster") from None
+        return connect(cluster, self._annotator, options, report, threads)
+
+
+def _still_missing(outputs: dict[Path, PathName]) -> dict[Path, PathName]:
+    missing = {output: path for output, path in outputs.items() if not output.exists()}
+    if done := len(outputs) - len(missing):
+        log.info(f"skipped {done:,} of {len(outputs):,} files, whose outputs exist")
+    return missing

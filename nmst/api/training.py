@@ -1,21 +1,25 @@
 """`nmst.train`."""
 
 import logging
-import os
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 import nmst
 from nmst.core.errors import UsageError
-from nmst.core.files import PathName, open_output
+from nmst.core.files import PathName, open_output, path_list
+from nmst.core.strings import byte_array
 from nmst.core.threads import thread_count
-from nmst.core.vocab import Vocab
-from nmst.models import DEFAULT_ARCHITECTURE, model_class
+from nmst.formats.conll.writer import write
+from nmst.models import BUNDLED_MODEL, BUNDLED_NAME, DEFAULT_ARCHITECTURE, model_class
 from nmst.models.bundle import Bundle
-from nmst.training.data import read_treebank
+from nmst.training.checkpoint import Checkpoint, digest
+from nmst.training.data import Treebank, read_treebank
+from nmst.training.finish import finished
 from nmst.training.loop import Trainer
+from nmst.training.start import grown_bundle, new_bundle
 
 log = logging.getLogger(__name__)
 
@@ -34,48 +38,65 @@ def train(
     seed: int = 0,
     threads: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    init: PathName | None = None,
+    resume: bool = False,
     format: str | None = None,
 ) -> dict[str, float]:
     """Train on treebank files and write a model. Gives the best epoch's dev scores.
 
     The keywords are the options of `nmst train`; `settings` is `--set`, and `format` is `--from`.
     """
-    paths = [files] if isinstance(files, str | os.PathLike) else list(files)
-    if not paths:
-        raise UsageError("no training files")
-    arch = arch or DEFAULT_ARCHITECTURE
-    kind = model_class(arch)
     flags = {"size": size, "use_tags": use_tags or None, "loss": loss, "epochs": epochs}
-    chosen = {key: value for key, value in flags.items() if value is not None} | dict(
-        settings or {}
-    )
+    chosen = {key: value for key, value in flags.items() if value is not None} | {
+        **(settings or {})
+    }
+    old = None if init is None else _initial_model(init, arch, vectors)
+    arch = old.architecture if old else arch or DEFAULT_ARCHITECTURE
+    kind, threads = model_class(arch), thread_count(threads)
     kind.Config.for_training(1, chosen)  # a bad setting is refused before any reading
-    with open_output(output) as file:
-        data = read_treebank(paths, dev, format, partial=kind.learns_partial_trees)
-        forms = data.train.column("form")
-        table = None
-        if vectors is not None:
-            from nmst.embeddings.files import read_vectors, report_coverage
-
-            table = read_vectors(vectors).standardised()
-            report_coverage(table, forms)
-        config = kind.Config.for_training(data.train.word_count, chosen)
-        model = kind.build(config, data.train, table, np.random.default_rng([seed, 0]))
-        weights = sum(param.value.size for param in model.params.values())
+    with open_output(output) as stream:
+        data = read_treebank(path_list(files), dev, format, partial=kind.learns_partial_trees)
+        rng = np.random.default_rng([seed, 0])
+        if old is None:
+            bundle = new_bundle(arch, chosen, data.train, vectors, rng)
+        else:
+            bundle = grown_bundle(old, chosen, data.train, rng)
         log.info(
             f"training {arch} on {len(data.train):,} sentences, {data.train.word_count:,} words; "
-            f"{weights:,} weights"
+            f"{sum(param.value.size for param in bundle.model.params.values()):,} weights"
         )
-        trainer = Trainer(model, data.train, data.dev, seed, thread_count(threads))
-        trainer.run()
+        trainer = Trainer(bundle.model, data.train, data.dev, seed, threads)
+        identity = _identity(bundle, data) | {"seed": seed, "threads": threads}
+        checkpoint = Checkpoint(output, trainer, identity)
+        checkpoint.start(resume)
+        trainer.run(after_epoch=checkpoint.save)
+
         best = trainer.progress
-        record = {
-            "nmst": nmst.__version__,
-            "files": data.files,
-            "seed": seed,
-            "epoch": best.best_epoch,
-            "dev": best.best_scores,
-        }
-        file.write(Bundle(arch, model, Vocab.count(forms.composed()), record).to_bytes())
+        record = bundle.record | {"nmst": nmst.__version__, "seed": seed, "epoch": best.best_epoch}
+        record |= {"files": [*bundle.record["files"], *data.files], "dev": best.best_scores}
+        finished(replace(bundle, record=record), data, seed).write(stream)
+    checkpoint.remove()
     log.info(f"wrote {output}: epoch {best.best_epoch}, dev LAS {best.best_scores['LAS']:.2f}")
     return best.best_scores
+
+
+def _initial_model(init: PathName, arch: str | None, vectors: PathName | None) -> Bundle:
+    old = Bundle.load(BUNDLED_MODEL if init == BUNDLED_NAME else init)
+    if arch not in (None, old.architecture):
+        raise UsageError(f"the --init model is {old.architecture}, so --arch cannot be {arch}")
+    if vectors is not None:
+        raise UsageError("the --init model keeps its own vectors, so --vectors has no use")
+    return old
+
+
+def _identity(bundle: Bundle, data: Treebank) -> dict[str, Any]:
+    model = bundle.model
+    return {
+        "nmst's version": nmst.__version__,
+        "architecture": bundle.architecture,
+        "training data": digest(byte_array(write(data.train, {}))),
+        "dev data": digest(byte_array(write(data.dev, {}))),
+        "vectors": None if model.vectors is None else digest(model.vectors.table),
+        "starting weights": digest(*(param.value for param in model.params.values())),
+        **asdict(model.config),
+    }

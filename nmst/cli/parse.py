@@ -6,19 +6,41 @@ import click
 
 import nmst
 from nmst.cli import options
-from nmst.formats import COLUMN_FORMATS
+from nmst.formats import COLUMN_FORMATS, TEXT_FORMATS
 
 
 @click.command("parse")
 @click.argument("files", metavar="[FILE]...", nargs=-1)
-@click.option("-m", "--model", metavar="MODEL", required=True, help="The model file.")
-@click.option("-o", "--output", metavar="OUT", default="-", help="[default: standard output]")
+@click.option("-m", "--model", metavar="MODEL", help="[default: the bundled English model]")
 @click.option(
-    "--from", "format", type=click.Choice(COLUMN_FORMATS), help="[default: conllu, or by suffix]"
+    "-o",
+    "--output",
+    metavar="OUT",
+    default="-",
+    help="A file, or an existing folder for an output per input.  [default: standard output]",
+)
+@click.option(
+    "--from",
+    "format",
+    type=click.Choice([*COLUMN_FORMATS, *TEXT_FORMATS]),
+    help="The input's format.  [default: conllu, or conll09 by that suffix]",
 )
 @options.threads
-@click.option("--retag", is_flag=True, help="Overwrite tags and lemmas that the input has.")
+@click.option("--retag", is_flag=True, help="Overwrite the tags and lemmas that the input has.")
 @click.option("--tag-only", is_flag=True, help="Leave HEAD and DEPREL alone.")
-def command(files: tuple[str, ...], model: str, **arguments: Any) -> None:
-    """Parse files, or standard input."""
+@click.option("--offsets", is_flag=True, help="For text: add each token's TokenRange to MISC.")
+@click.option("--keep-arcs", is_flag=True, help="Keep the given heads and labels; find the rest.")
+@click.option(
+    "--confidence", is_flag=True, help="Add the probabilities of heads, labels and trees."
+)
+@click.option("--kbest", type=int, metavar="K", help="Write the K best trees of each sentence.")
+@click.option(
+    "--on-error",
+    type=click.Choice(["stop", "skip"]),
+    default="stop",
+    help="What to do at a bad sentence.  [default: stop]",
+)
+@click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler to run on, or `local`.")
+def command(files: tuple[str, ...], model: str | None, **arguments: Any) -> None:
+    """Parse files, folders or standard input."""
     nmst.load(model).parse_file(files or ["-"], **arguments)

@@ -7,7 +7,7 @@ import click
 import nmst
 from nmst.cli import options
 from nmst.formats import COLUMN_FORMATS
-from nmst.models import ARCHITECTURES, DEFAULT_ARCHITECTURE
+from nmst.models import ARCHITECTURES, BUNDLED_NAME, DEFAULT_ARCHITECTURE
 
 
 def _settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -45,6 +45,8 @@ def _settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> 
     callback=_settings,
     help="Set a hyperparameter; an unknown key lists the known ones.",
 )
+@click.option("--init", metavar="MODEL", help=f"Fine-tune this model, or `{BUNDLED_NAME}`.")
+@click.option("--resume", is_flag=True, help="Go on from the last epoch of a broken run.")
 @click.option(
     "--from", "format", type=click.Choice(COLUMN_FORMATS), help="[default: conllu, or by suffix]"
 )

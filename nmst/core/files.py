@@ -4,7 +4,7 @@ import os
 import secrets
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from io import BufferedIOBase
 from pathlib import Path
@@ -12,11 +12,21 @@ from typing import Any, cast
 
 from xopen import xopen
 
-from nmst.core.errors import InputError
+from nmst.core.errors import InputError, UsageError
 
 PathName = str | os.PathLike[str]
 
 _COMPRESSIONS: dict[str, Any] = {".gz": "gz", ".xz": "xz", ".bz2": "bz2"}
+
+
+def path_list(paths: PathName | Sequence[PathName]) -> list[PathName]:
+    """One path, or several."""
+    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not listed:
+        raise UsageError("no files were given")
+    if listed.count("-") > 1:
+        raise UsageError("standard input can be read only once")
+    return listed
 
 
 def source_name(path: PathName) -> str:
@@ -54,11 +64,19 @@ def open_input(path: PathName) -> Iterator[BufferedIOBase]:
         raise InputError(cause, source_name(path)) from None
 
 
-def read_blocks(path: PathName, size: int) -> Iterator[bytes]:
-    """Blocks of at most `size` bytes. From a pipe, whatever has arrived comes at once."""
+def read_blocks(
+    path: PathName, size: int, advance: Callable[[int], None] | None = None
+) -> Iterator[bytes]:
+    """Blocks of at most `size` bytes. From a pipe, whatever has arrived comes at once.
+
+    `advance` is told how many more bytes of a named file, as it lies on disk, have been read.
+    """
     with open_input(path) as stream:
-        read = stream.read1 if is_pipe(path) else stream.read
-        while block := read(size):
+        piped, position = is_pipe(path), 0
+        while block := (stream.read1 if piped else stream.read)(size):
+            if advance is not None and not piped and path != "-":
+                before, position = position, os.lseek(stream.fileno(), 0, os.SEEK_CUR)
+                advance(position - before)
             yield block
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from nmst import archive
-from nmst.core.errors import InputError, UsageError
-from nmst.core.files import PathName, is_pipe, plain_suffix, read_blocks, source_name
+from nmst.core.errors import UsageError
+from nmst.core.files import PathName, plain_suffix, read_blocks, source_name
 from nmst.core.strings import Strings
 from nmst.core.vectors import Vectors
 from nmst.formats import word2vec
@@ -31,9 +31,9 @@ def read_vectors(path: PathName, max_words: int | None = None) -> Vectors:
     if not archive.is_archive(start):
         words, matrix = word2vec.read(chain([start], blocks), source, max_words)
         return Vectors.of_words(words, matrix, Path(source).name)
-    if path == "-" or is_pipe(path):
-        raise InputError("an nmst vector file cannot come through a pipe: give its name", source)
-    vectors = archive.load(path, _KIND, Vectors.from_state)
+    vectors = archive.from_bytes(
+        b"".join(chain([start], blocks)), source, _KIND, Vectors.from_state
+    )
     return vectors if max_words is None else _commonest(vectors, max_words)
 
 
@@ -49,7 +49,7 @@ def _commonest(vectors: Vectors, count: int) -> Vectors:
 def write_vectors(vectors: Vectors, stream: BufferedIOBase, name: PathName) -> None:
     """Our own format, or word2vec text if the file's name asks for that."""
     if plain_suffix(name) not in _TEXT_SUFFIXES:
-        stream.write(archive.to_bytes(_KIND, vectors.state()))
+        archive.write(stream, _KIND, vectors.state())
         return
     if vectors.has_pieces:
         log.warning("word2vec text cannot say how to split words: pieces will be read as words")

@@ -42,6 +42,9 @@ class Model(Protocol):
     ) -> Self:
         """An untrained model. The heads in `train` have been checked."""
 
+    def grown(self, train: Sentences, rng: np.random.Generator) -> Self:
+        """This model with the words, tags and labels that `train` adds, for fine-tuning."""
+
     def encode(self, sentences: Sentences, *, gold: bool) -> Batch:
         """Without `gold`, reads no column that it predicts, so answers cannot leak."""
 

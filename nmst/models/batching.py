@@ -8,16 +8,24 @@ import numpy as np
 from nmst.core.arrays import offsets_of
 from nmst.core.sentences import Sentences
 
+# Past this many words, the cubic cost of the Matrix-Tree theorem is too high.
+MAX_MATRIX_WORDS = 1000
 # A word's activations take about as much memory as this many arc scores.
 _ARCS_PER_WORD = 1000
 _BUDGET = 12_000 * _ARCS_PER_WORD
+_COPIES_PER_BUDGET = 10
 
 
-def bounded_runs(sentences: Sentences) -> Iterator[Sentences]:
-    """Runs in order. One that holds a huge sentence holds little else."""
+def bounded_runs(sentences: Sentences, copies: int = 1) -> Iterator[Sentences]:
+    """Runs in order, for output that repeats each sentence `copies` times.
+
+    A sentence of over MAX_MATRIX_WORDS is a run of its own.
+    """
     lengths = sentences.lengths
-    shares = offsets_of((lengths + 1) * (lengths + _ARCS_PER_WORD))[1:] // _BUDGET
-    cuts = np.flatnonzero(np.diff(shares)) + 1
+    costs = (lengths + 1) * (lengths + _ARCS_PER_WORD * max(1, copies // _COPIES_PER_BUDGET))
+    ends, huge = offsets_of(costs)[1:], lengths > MAX_MATRIX_WORDS
+    shares = (ends - 1) * -(-ends[-1] // _BUDGET) // ends[-1]  # equal ones, so none is tiny
+    cuts = np.flatnonzero((np.diff(shares) > 0) | huge[1:] | huge[:-1]) + 1
     if not len(cuts):
         yield sentences
         return

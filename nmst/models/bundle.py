@@ -1,6 +1,7 @@
 """All that a model file holds."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from io import BufferedIOBase
 from typing import Any
 
 from nmst import archive
@@ -13,6 +14,9 @@ from nmst.core.vectors import Vectors
 from nmst.core.vocab import Vocab
 from nmst.models import ARCHITECTURES, model_class
 from nmst.models.base import Model
+from nmst.models.lemmatizer import Lemmatizer
+from nmst.models.probabilities import Temperatures
+from nmst.models.tokenizer import Tokenizer
 
 KIND = "model"
 
@@ -23,6 +27,9 @@ class Bundle:
     model: Model
     words: Vocab  # the FORMs of the training data, in NFC
     record: dict[str, Any]  # how it was trained, for `info`
+    temperatures: Temperatures = field(default_factory=Temperatures)
+    tokenizer: Tokenizer | None = None
+    lemmatizer: Lemmatizer | None = None
 
     @property
     def vectors(self) -> Vectors | None:
@@ -32,15 +39,18 @@ class Bundle:
         """Which forms occur in the training data."""
         return self.words.ids(forms.composed()) >= 0
 
-    def to_bytes(self) -> bytes:
+    def write(self, stream: BufferedIOBase) -> None:
         settings = asdict(self.model.config)
         state = State({"architecture": self.architecture, "settings": settings})
-        state.meta["record"] = self.record
+        state.meta.update(record=self.record, temperatures=asdict(self.temperatures))
         state.put_strings("words", self.words.strings)
         state.put_part("model", self.model.state())
         if self.vectors is not None:
             state.put_part("vectors", self.vectors.state(compact=True))
-        return archive.to_bytes(KIND, state)
+        for name, part in [("tokenizer", self.tokenizer), ("lemmatizer", self.lemmatizer)]:
+            if part is not None:
+                state.put_part(name, part.state())
+        archive.write(stream, KIND, state)
 
     @classmethod
     def load(cls, path: PathName) -> "Bundle":
@@ -55,4 +65,12 @@ class Bundle:
         config = kind.Config.from_saved(state.meta["settings"])
         vectors = Vectors.from_state(state.part("vectors")) if "vectors" in state.meta else None
         model = kind.from_state(config, vectors, state.part("model"))
-        return cls(architecture, model, state.vocab("words"), dict(state.meta["record"]))
+        return cls(
+            architecture,
+            model,
+            state.vocab("words"),
+            dict(state.meta["record"]),
+            Temperatures(**state.meta.get("temperatures", {})),
+            Tokenizer.from_state(state.part("tokenizer")) if "tokenizer" in state.meta else None,
+            Lemmatizer.from_state(state.part("lemmatizer")) if "lemmatizer" in state.meta else None,
+        )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Literal, Self, get_args
 
 from nmst.core.errors import UsageError
@@ -16,6 +16,7 @@ class Config:
     """Fields are int, float, bool or Literal. No number is negative."""
 
     POSITIVE: ClassVar[tuple[str, ...]] = ("epochs", "batch_words", "learning_rate")
+    LOSS_SETTINGS: ClassVar[tuple[str, ...]] = ("loss", "clip_scores", "tag_weight")
 
     epochs: int = 10
     batch_words: int = 800
@@ -49,6 +50,19 @@ class Config:
     def for_training(cls, words: int, settings: Mapping[str, Any]) -> Self:
         typed = cls.typed(settings)
         return cls(**(cls.defaults(words, typed) | typed))
+
+    def for_fine_tuning(self, words: int, settings: Mapping[str, Any]) -> Self:
+        """The same network, with a schedule that suits the new data and spares old weights."""
+        typed, schedule = self.typed(settings), {field.name for field in fields(Config)}
+        for key, value in typed.items():
+            trains_only = key in schedule or "dropout" in key or key in self.LOSS_SETTINGS
+            if not trains_only and value != getattr(self, key):
+                raise UsageError(f"{key} is fixed by the --init model, at {getattr(self, key)}")
+        fresh = self.for_training(words, typed)
+        defaults = {key: getattr(fresh, key) for key in schedule}
+        defaults["learning_rate"] /= 6
+        defaults["epochs"] = -(-fresh.epochs // 4)
+        return replace(self, **(defaults | typed))
 
     @classmethod
     def from_saved(cls, settings: Mapping[str, Any]) -> Self:

@@ -41,6 +41,11 @@ class GraphPredictor:
     def predict(self, batch: Batch) -> dict[str, Strings]:
         scores = self.score(batch)
         heads = best_trees(scores.arcs, batch.offsets, self.labels.single_root)[batch.words]
-        label_scores = scores.labels(batch.words, heads)
+        labels = self.label_scores(scores, batch.words, heads).argmax(axis=1)
+        return scores.tags | self.labels.columns(heads, labels)
+
+    def label_scores(self, scores: Scores, rows: Array, heads: Array) -> Array:
+        """(N, L), with -inf for the labels that the treebank never put on such an arc."""
+        label_scores = scores.labels(rows, heads)
         label_scores += self.labels.penalties(heads)
-        return scores.tags | self.labels.columns(heads, label_scores.argmax(axis=1))
+        return label_scores

@@ -1,51 +1,98 @@
 """Applies a model to sentences, and decides which of their fields it may overwrite."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from nmst import archive
+from nmst.core.batch import Batch
 from nmst.core.errors import UsageError
+from nmst.core.memory import reuse_freed_memory
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
 from nmst.formats.conll.writer import write
-from nmst.models.base import Predictor
-from nmst.models.batching import bounded_runs
-from nmst.models.bundle import Bundle
+from nmst.models.bundle import KIND, Bundle
+from nmst.models.graph import GraphPredictor
+from nmst.pipeline.alternatives import find_trees
+from nmst.pipeline.confidence import new_comments, new_misc
+from nmst.pipeline.options import Options
 
 _TAG_COLUMNS = ("upos", "xpos", "feats")
 
 
-@dataclass(frozen=True)
-class Options:
-    retag: bool = False
-    tag_only: bool = False
-
-
 class Annotator:
-    """Threads may share it."""
+    """A model file, ready to run. Threads may share it; it is pickled as that file's bytes."""
 
-    def __init__(self, bundle: Bundle, predictor: Predictor, options: Options):
-        if (options.retag or options.tag_only) and bundle.architecture != "joint":
-            raise UsageError(f"{bundle.architecture} models do not tag; joint models do")
-        self._bundle, self._predictor, self._options = bundle, predictor, options
+    def __init__(self, data: bytes, source: str):
+        self.file = data, source
+        self.bundle = archive.from_bytes(data, source, KIND, Bundle.from_state)
+        self._predictor = self.bundle.model.predictor()
+        reuse_freed_memory()
 
-    def __call__(self, sentences: Sentences) -> bytes:
-        return b"".join(map(self._annotate, bounded_runs(sentences)))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Annotator, self.file
 
-    def _annotate(self, sentences: Sentences) -> bytes:
-        predicted = self._predictor.predict(self._bundle.model.encode(sentences, gold=False))
-        columns = self._tags(sentences, predicted)
-        if not self._options.tag_only:
+    def check(self, options: Options) -> None:
+        """Refuse what this model cannot do."""
+        name = self.bundle.architecture
+        if (options.retag or options.tag_only) and name != "joint":
+            raise UsageError(f"{name} models do not tag; train one with --arch joint")
+        if options.tree_flags and not isinstance(self._predictor, GraphPredictor):
+            raise UsageError(
+                f"{options.tree_flags[0]} needs an MST model (joint or edge-mlp), "
+                f"and {name} is a transition parser"
+            )
+
+    def annotate(self, sentences: Sentences, options: Options) -> bytes:
+        """The output for one of `bounded_runs`."""
+        view = sentences
+        if options.retag:  # a model that reads tags would merely copy the old ones
+            blanks = Strings.repeated("_", sentences.word_count)
+            view = sentences.with_columns(dict.fromkeys(_TAG_COLUMNS, blanks))
+        batch = self.bundle.model.encode(view, gold=False)
+        if options.tree_flags:
+            return self._with_alternatives(sentences, batch, options)
+        predicted = self._predictor.predict(batch)
+        columns = self._word_columns(sentences, predicted, options)
+        if not options.tag_only:
             columns |= {name: predicted[name] for name in ("head", "deprel")}
         return write(sentences, columns)
 
-    def _tags(self, sentences: Sentences, predicted: dict[str, Strings]) -> dict[str, Strings]:
+    def _with_alternatives(self, sentences: Sentences, batch: Batch, options: Options) -> bytes:
+        predictor = self._predictor
+        assert isinstance(predictor, GraphPredictor)
+        scores = predictor.score(batch)
+        trees = find_trees(sentences, batch, scores, predictor, self.bundle.temperatures, options)
+        by_word = self._word_columns(sentences, scores.tags, options)
+        columns = {name: column[trees.words] for name, column in by_word.items()}
+        columns |= predictor.labels.columns(trees.heads, trees.labels)
+        given = sentences.column("deprel")[trees.words]
+        columns["deprel"] = columns["deprel"].replaced(trees.keeps_label, given)
+        if not options.needs_probabilities:
+            return write(sentences, columns)
+        if options.confidence:
+            columns["misc"] = new_misc(sentences.column("misc"), trees)
+        comments = new_comments(sentences.comments, trees, options.kbest is not None)
+        copies = sentences.select(trees.sentences) if options.kbest else sentences
+        return write(copies, columns, comments)
+
+    def _word_columns(
+        self, sentences: Sentences, predicted: dict[str, Strings], options: Options
+    ) -> dict[str, Strings]:
+        """Tags and lemmas, where the input leaves them open."""
         untagged = sentences.column("upos").is_blank()
         columns = {}
         for name in _TAG_COLUMNS:
             if name in predicted:
                 given = sentences.column(name)
-                fill = np.logical_or(self._options.retag, untagged & given.is_blank())
+                fill = np.logical_or(options.retag, untagged & given.is_blank())
                 if fill.any():
                     columns[name] = given.replaced(fill, predicted[name])
+        lemmatizer = self.bundle.lemmatizer
+        if lemmatizer is not None and "lemma" in sentences.columns:
+            given = sentences.column("lemma")
+            fill = np.logical_or(options.retag, given.is_blank())
+            if fill.any():
+                lemmas = lemmatizer.lemmas(sentences.with_columns(columns))
+                columns["lemma"] = given.replaced(fill, lemmas)
         return columns

@@ -1,59 +1,51 @@
-"""What a run checks about its input as a whole, and warns of once."""
-
-import logging
+"""What a run checks about its input, beyond the format."""
 
 from nmst.core.errors import InputError
 from nmst.core.sentences import Layout, Sentences
+from nmst.models.batching import MAX_MATRIX_WORDS
 from nmst.models.bundle import Bundle
-from nmst.pipeline.annotator import Options
+from nmst.pipeline.options import Options
 
-log = logging.getLogger(__name__)
+# So few words may lack tags by chance, as the punctuation of some treebanks does.
+_TAGLESS_SHARE = 0.9
 
 
-class InputChecks:
-    """Sees each chunk bound for one output, in order."""
+def check_layout(sentences: Sentences, earlier: Layout | None, options: Options) -> None:
+    """`earlier` is the layout of what has already gone to the same output."""
+    names = sentences.layout.names
+    if earlier is not None and names != earlier.names:
+        cause = "its columns differ from the earlier files', so they cannot share an output"
+    elif not options.tag_only and not {"head", "deprel"} <= set(names):
+        cause = "global.columns has no HEAD and DEPREL to write to"
+    elif options.confidence and "misc" not in names:
+        cause = "--confidence writes to MISC, and this format has no such column"
+    else:
+        return
+    raise InputError(cause, sentences.source, 1)
 
-    def __init__(self, bundle: Bundle, options: Options):
-        self._options = options
-        self._input_tags = bundle.model.input_tags
-        self._watch_deps = not options.tag_only
-        self._layout: Layout | None = None
 
-    def check(self, sentences: Sentences) -> bytes:
-        """Gives what must be written before the chunk: the header, ahead of the first."""
-        self._warn_of_tags(sentences)
-        self._warn_of_deps(sentences)
-        layout, source = sentences.layout, sentences.source
-        if self._layout is None:
-            self._layout = layout
-            if not self._options.tag_only and not {"head", "deprel"} <= set(layout.names):
-                raise InputError("global.columns has no HEAD and DEPREL to write to", source, 1)
-            return layout.header
-        if layout.names != self._layout.names:
-            cause = "its columns differ from the earlier files', so they cannot share an output"
-            raise InputError(cause, source, 1)
-        return b""
-
-    def _warn_of_tags(self, sentences: Sentences) -> None:
-        if self._input_tags is None:
-            return
+def warnings(sentences: Sentences, bundle: Bundle, options: Options) -> list[str]:
+    """A run gives each distinct one once."""
+    found = []
+    known = bundle.model.input_tags
+    if known is not None and not options.retag and not options.tag_only:
         tags = sentences.tags()
-        if tags.is_blank().mean() > 0.5:
+        problem = "has other tags than it was trained on"
+        if tagless := tags.is_blank().mean() > _TAGLESS_SHARE:
             problem = "has none"
-        elif (self._input_tags.ids(tags) < 0).mean() > 0.5:
-            problem = "has other tags than it was trained on"
-        else:
-            return
-        self._input_tags = None
-        log.warning(
-            f"{sentences.source}: the model reads part-of-speech tags, and the input {problem}, "
-            "so the trees will be poor; tag it first with a joint model"
-        )
-
-    def _warn_of_deps(self, sentences: Sentences) -> None:
-        if not self._watch_deps:
-            return
-        deps = sentences.column("deps")
-        if b":" in deps[~deps.is_blank()].lines():  # a bare number is CoNLL-X's PHEAD
-            self._watch_deps = False
-            log.warning(f"{sentences.source}: DEPS is kept, and may not agree with the new trees")
+        if tagless or (known.ids(tags) < 0).mean() > _TAGLESS_SHARE:
+            found.append(
+                f"the model reads part-of-speech tags, and the input {problem}, so the trees "
+                "will be poorer; tag it first, with a joint model and --tag-only"
+            )
+    deps = sentences.column("deps")
+    # A bare number there is the PHEAD of CoNLL-X.
+    if not options.tag_only and b":" in deps[~deps.is_blank()].lines():
+        found.append("DEPS is kept as it was, so it may be stale beside the new trees")
+    if options.needs_probabilities:
+        for first in sentences.offsets[:-1][sentences.lengths > MAX_MATRIX_WORDS]:
+            found.append(
+                f"{sentences.source}:{sentences.lines[first]}: a sentence of over "
+                f"{MAX_MATRIX_WORDS:,} words gets its plain parse alone"
+            )
+    return found

@@ -13,8 +13,8 @@ from nmst.core.files import PathName, source_name
 from nmst.core.sentences import Sentences
 from nmst.formats.conll.heads import head_faults
 from nmst.formats.conll.reader import read_file
+from nmst.models.batching import MAX_MATRIX_WORDS
 
-MAX_TRAINING_WORDS = 1000
 _LISTED_FAULTS = 20
 _HELD_OUT_SHARE = 20  # one sentence in this many
 _MAX_HELD_OUT = 1000
@@ -96,13 +96,13 @@ def _read(path: PathName, format: str | None, partial: bool, faults: _Faults) ->
 
 
 def _without_huge(train: Sentences) -> Sentences:
-    kept = np.flatnonzero(train.lengths <= MAX_TRAINING_WORDS)
+    kept = np.flatnonzero(train.lengths <= MAX_MATRIX_WORDS)
     if not len(kept):
-        cause = f"every sentence has over {MAX_TRAINING_WORDS:,} words, the limit for training"
+        cause = f"every sentence has over {MAX_MATRIX_WORDS:,} words, the limit for training"
         raise InputError(cause, train.source, int(train.lines[0]))
     if len(kept) < len(train):
         huge = len(train) - len(kept)
-        log.warning(f"left out {huge:,} sentence(s) of over {MAX_TRAINING_WORDS:,} words")
+        log.warning(f"left out {huge:,} sentence(s) of over {MAX_MATRIX_WORDS:,} words")
     return train.select(kept)
 
 

@@ -27,10 +27,15 @@ ErrorHandler = Callable[[InputError], None] | None
 def read_file(
     path: PathName, format: str | None = None, on_error: ErrorHandler = None
 ) -> Iterator[Sentences]:
-    """Chunks of a file, none empty. With no `format`, the suffix decides."""
-    is_conll09 = format == "conll09" or (format is None and plain_suffix(path) == ".conll09")
+    """Chunks of a file, none empty."""
     blocks = read_blocks(path, BLOCK_BYTES)
-    return read_stream(blocks, source_name(path), CONLL09 if is_conll09 else Layout(), on_error)
+    return read_stream(blocks, source_name(path), layout_of(path, format), on_error)
+
+
+def layout_of(path: PathName, format: str | None) -> Layout:
+    """With no `format`, the suffix decides."""
+    is_conll09 = format == "conll09" or (format is None and plain_suffix(path) == ".conll09")
+    return CONLL09 if is_conll09 else Layout()
 
 
 def read_bytes(data: bytes, source: str = "<input>") -> Sentences:

@@ -5,7 +5,7 @@ import logging
 import re
 import select
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -38,11 +38,11 @@ def is_space(character: str) -> bool:
 _SPACES = CharacterClasses(lambda character: 1 + is_space(character))
 
 
-def text_blocks(path: PathName) -> Iterator[bytes]:
+def text_blocks(path: PathName, advance: Callable[[int], None] | None = None) -> Iterator[bytes]:
     """A file's bytes, with a PAUSE whenever a pipe falls silent."""
     may_pause = is_pipe(path)
     can_ask = path == "-" and sys.platform != "win32"
-    for block in read_blocks(path, WINDOW_CHARACTERS):
+    for block in read_blocks(path, WINDOW_CHARACTERS, advance):
         yield block
         if may_pause and not (can_ask and select.select([sys.stdin], [], [], _PAUSE_SECONDS)[0]):
             yield PAUSE

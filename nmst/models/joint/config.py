@@ -30,6 +30,7 @@ class JointConfig(GraphConfig):
     tag_width: int = 64
 
     use_tags: bool = False
+    tokenizer: bool = True  # learn one too, so that the model can read text
     tag_weight: float = 1.0  # of the tagging loss
     min_subword_count: int = 2
     dropout: float = 0.25

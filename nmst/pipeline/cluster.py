@@ -1,0 +1,210 @@
+"""A run on Dask workers. Importing this needs the `cluster` extra."""
+
+import logging
+import os
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import distributed
+from distributed.comm import CommClosedError
+
+import nmst
+from nmst.core.errors import InputError
+from nmst.core.files import PathName
+from nmst.core.sentences import Layout, Sentences
+from nmst.formats.conll.reader import read_stream
+from nmst.formats.conll.writer import write
+from nmst.pipeline.annotator import Annotator
+from nmst.pipeline.options import Options
+from nmst.pipeline.report import Report
+from nmst.pipeline.run import Run
+from nmst.pipeline.workers import Threads
+
+_CONNECT_SECONDS = 8
+_WORKER_SECONDS = 60
+_LISTED_SKIPS = 1000  # for each file; the count is always whole
+
+log = logging.getLogger(__name__)
+
+
+class _ModelPlugin(distributed.WorkerPlugin):
+    """The scheduler gives a plugin to each worker once, and to those that join later."""
+
+    def __init__(self, file: tuple[bytes, str]):
+        self._file, self._version = file, nmst.__version__
+
+    def setup(self, worker: Any) -> None:
+        # Loaded by the first task: this runs on the loop that answers the scheduler.
+        self._lock = threading.Lock()
+        self._annotator: Annotator | None = None
+
+    def annotator(self) -> Annotator:
+        if self._version != nmst.__version__:
+            raise InputError(f"a worker has nmst {nmst.__version__}, not {self._version}")
+        with self._lock:
+            self._annotator = self._annotator or Annotator(*self._file)
+        return self._annotator
+
+
+def _annotator(plugin: str) -> Annotator:
+    found: Any = distributed.get_worker().plugins[plugin]
+    return found.annotator()
+
+
+def _annotate(plugin: str, options: Options, lines: bytes, layout: Layout) -> bytes:
+    annotator = _annotator(plugin)
+    return b"".join(annotator.annotate(run, options) for run in read_stream([lines], "", layout))
+
+
+class _FileReport(Report):
+    """Keeps what a worker has to say, for the client to show."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.messages: dict[str, None] = {}
+        self.skips: list[InputError] = []
+
+    def warn_once(self, message: str) -> None:
+        self.messages[message] = None
+
+    def skip(self, error: InputError) -> None:
+        self.skipped += 1
+        if len(self.skips) < _LISTED_SKIPS:
+            self.skips.append(error)
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    error: InputError | None
+    words: int
+    size: int
+    messages: list[str]
+    skips: list[InputError]
+    skipped: int
+
+
+def _parse_file(plugin: str, options: Options, path: str, output: str) -> _Outcome:
+    report = _FileReport()
+    with Threads(_annotator(plugin), options, report, 1) as threads:
+        error = threads.parse_one(path, Path(output))
+    size = 0 if error else os.path.getsize(path)
+    return _Outcome(error, report.words, size, list(report.messages), report.skips, report.skipped)
+
+
+class Cluster:
+    def __init__(
+        self, client: Any, plugin: str, annotator: Annotator, options: Options, report: Report
+    ):
+        self._client, self._plugin = client, plugin
+        workers = max(2, sum(client.nthreads().values()))
+        self.run = Run(annotator.bundle, options, report, self._submit, workers)
+
+    def _submit(self, sentences: Sentences) -> Any:
+        # The lines are a third the size of their arrays, and quick to scan again.
+        lines, options = write(sentences, {}), self.run.options
+        return self._client.submit(
+            _annotate, self._plugin, options, lines, sentences.layout, pure=False
+        )
+
+    def parse_each(self, outputs: dict[Path, PathName]) -> Iterator[InputError | None]:
+        report, waiting = self.run.report, iter(outputs.items())
+        running, sources = distributed.as_completed(loop=self._client.loop), {}
+
+        def start(count: int) -> None:
+            for output, path in islice(waiting, count):
+                paths = os.path.abspath(path), os.path.abspath(output)
+                future = self._client.submit(
+                    _parse_file, self._plugin, self.run.options, *paths, pure=False
+                )
+                sources[future.key] = os.fspath(path)
+                running.add(future)
+
+        start(4 * self.run.workers)
+        for future in running:
+            start(1)
+            source = sources.pop(future.key)
+            try:
+                outcome: _Outcome = future.result()
+            except distributed.KilledWorker:
+                yield InputError("each worker that tried this file died", source)
+                continue
+            for message in outcome.messages:
+                report.warn_once(message)
+            for error in outcome.skips:
+                report.skip(error)
+            report.skipped += outcome.skipped - len(outcome.skips)
+            report.advance(outcome.words, outcome.size)
+            yield outcome.error
+
+
+@contextmanager
+def connect(
+    address: str, annotator: Annotator, options: Options, report: Report, threads: int
+) -> Iterator[Cluster]:
+    """`local` starts `threads` worker processes, which listen on loopback only."""
+    plugin = f"nmst-{uuid.uuid4().hex}"
+    with ExitStack() as stack:
+        stack.enter_context(_quiet_dask())
+        target = stack.enter_context(_local_cluster(threads)) if address == "local" else address
+        try:
+            client = distributed.Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            reason = error.__cause__ or error
+            raise InputError(f"cannot reach a Dask scheduler: {reason}", address) from None
+        stack.callback(client.close)
+        if not client.nthreads():
+            log.info(f"waiting for a worker to join {address}")
+            try:
+                client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+            except TimeoutError:
+                raise InputError(f"no worker joined in {_WORKER_SECONDS} s", address) from None
+        try:
+            client.register_plugin(_ModelPlugin(annotator.file), name=plugin)
+        except (ImportError, RuntimeError) as error:
+            cause = f"the scheduler and each worker need nmst installed: {error}"
+            raise InputError(cause, address) from None
+        stack.callback(_unregister, client, plugin)
+        try:
+            yield Cluster(client, plugin, annotator, options, report)
+        except distributed.KilledWorker:
+            raise InputError("each worker that tried a chunk died", address) from None
+        except (distributed.CancelledError, distributed.client.ClosedClientError, CommClosedError):
+            raise InputError("lost the connection to the scheduler", address) from None
+
+
+def _unregister(client: Any, plugin: str) -> None:
+    if client.status == "running":
+        with suppress(OSError):  # the scheduler or a worker may be gone
+            client.unregister_worker_plugin(plugin)
+
+
+def _local_cluster(workers: int) -> Any:
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        # Even with no dashboard they serve HTTP, by default on every interface.
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        memory_limit=None,
+        silence_logs=logging.CRITICAL,
+    )
+
+
+@contextmanager
+def _quiet_dask() -> Iterator[None]:
+    """Dask logs tracebacks for faults that it recovers from, or that we report in one line."""
+    logger = logging.getLogger("distributed")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

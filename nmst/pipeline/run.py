@@ -1,0 +1,116 @@
+"""One run of `parse`: reads inputs, hands their sentences to workers, writes in order."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
+from io import BufferedIOBase
+
+import numpy as np
+
+from nmst.core.errors import InputError
+from nmst.core.files import PathName, open_output, read_blocks, source_name
+from nmst.core.sentences import Layout, Sentences
+from nmst.formats.conll.reader import BLOCK_BYTES, ErrorHandler, layout_of, read_stream
+from nmst.formats.text.windows import text_blocks
+from nmst.models.batching import bounded_runs
+from nmst.models.bundle import Bundle
+from nmst.pipeline.checks import check_layout, warnings
+from nmst.pipeline.kept_arcs import KeptArcs
+from nmst.pipeline.options import Options
+from nmst.pipeline.ordered import Job, drain_in_order
+from nmst.pipeline.report import Report
+from nmst.pipeline.text import read_text
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    blocks: Iterable[bytes]
+    layout: Layout = field(default_factory=Layout)  # unless it is text, or declares another
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    bundle: Bundle
+    options: Options
+    report: Report
+    submit: Callable[[Sentences], Job[bytes]]  # starts `Annotator.annotate` somewhere
+    workers: int
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def parse_files(self, paths: Sequence[PathName], output: PathName) -> None:
+        with open_output(output) as stream:
+            self.parse(map(self._open, paths), stream)
+
+    def parse(self, sources: Iterable[Source], stream: BufferedIOBase) -> None:
+        """All sources to one stream."""
+        unwritten: deque[tuple[bytes, int]] = deque()  # each job's header and word count
+
+        def jobs() -> Iterator[Job[bytes]]:
+            layout, count = None, 0
+            for source in sources:
+                for chunk in self._read(source, first_id=count + 1):
+                    check_layout(chunk, layout, self.options)
+                    for message in warnings(chunk, self.bundle, self.options):
+                        self.report.warn_once(message)
+                    count += len(chunk)
+                    for sentences in bounded_runs(chunk, self.options.kbest or 1):
+                        if self.cancelled.is_set():
+                            raise CancelledError
+                        header = b"" if layout else chunk.layout.header
+                        layout = chunk.layout
+                        unwritten.append((header, sentences.word_count))
+                        yield self.submit(sentences)
+
+        def write(output: bytes) -> None:
+            header, words = unwritten.popleft()
+            stream.write(header + output)
+            stream.flush()
+            self.report.advance(words)
+
+        drain_in_order(jobs(), write, 2 * self.workers)
+
+    def _open(self, path: PathName) -> Source:
+        def advance(size: int) -> None:
+            self.report.advance(input_bytes=size)
+
+        if self.options.reads_text:
+            return Source(source_name(path), text_blocks(path, advance))
+        blocks = read_blocks(path, BLOCK_BYTES, advance)
+        return Source(source_name(path), blocks, layout_of(path, self.options.format))
+
+    def _read(self, source: Source, first_id: int) -> Iterator[Sentences]:
+        is_start = True
+
+        def skip(error: InputError) -> None:
+            # Such a hint says that the whole file is of another kind, and skipping cannot help.
+            if is_start and not options.reads_text and "--from" in error.cause:
+                raise error
+            self.report.skip(error)
+
+        options = self.options
+        on_error = skip if options.on_error == "skip" else None
+        if options.reads_text:
+            chunks = read_text(
+                source.blocks, source.name, str(options.format), self.bundle.tokenizer,
+                offsets=options.offsets, first_id=first_id, on_error=on_error,
+            )  # fmt: skip
+        else:
+            chunks = read_stream(source.blocks, source.name, source.layout, on_error)
+        for chunk in chunks:
+            is_start = False
+            yield from self._with_sound_arcs(chunk, on_error) if options.keep_arcs else [chunk]
+
+    def _with_sound_arcs(self, chunk: Sentences, on_error: ErrorHandler) -> Iterator[Sentences]:
+        labels = self.bundle.model.labels
+        faults = KeptArcs.of(chunk, labels).faults(chunk, labels)
+        for sentence, error in faults.items():
+            if on_error is None:
+                if sentence:
+                    yield chunk.select(np.arange(sentence))
+                raise error
+            on_error(error)
+        if len(faults) < len(chunk):
+            yield chunk.select(np.delete(np.arange(len(chunk)), list(faults))) if faults else chunk

@@ -1,0 +1,88 @@
+"""The file beside the model that lets a broken run go on from its last epoch."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nmst import archive
+from nmst.core.arrays import Array
+from nmst.core.errors import InputError
+from nmst.core.files import PathName, open_output
+from nmst.core.state import State
+from nmst.training.loop import Progress, Trainer
+
+_KIND = "checkpoint"
+
+log = logging.getLogger(__name__)
+
+
+def digest(*arrays: Array) -> str:
+    found = hashlib.sha256()
+    for array in arrays:
+        found.update(np.ascontiguousarray(array).data)
+    return found.hexdigest()
+
+
+class Checkpoint:
+    """`identity` names all that the run depends on, in words for the user."""
+
+    def __init__(self, output: PathName, trainer: Trainer, identity: dict[str, Any]):
+        is_device = output == "-" or (os.path.exists(output) and not os.path.isfile(output))
+        self._path = None if is_device else Path(f"{os.fspath(output)}.checkpoint")
+        self._trainer, self._identity = trainer, identity
+
+    def start(self, resume: bool) -> None:
+        if self._path is None or not self._path.exists():
+            if resume:
+                log.info("no checkpoint to resume from: starting with the first epoch")
+        elif resume:
+            archive.load(self._path, _KIND, self._restore)
+            log.info(f"resuming after epoch {self._trainer.progress.epoch}")
+        else:
+            log.warning(f"starting anew; with --resume, the run in {self._path} would go on")
+
+    def save(self) -> None:
+        if self._path is None:
+            return
+        progress = self._trainer.progress
+        meta = {key: getattr(progress, key) for key in ("epoch", "best_epoch", "best_scores")}
+        state = State(meta | {"identity": self._identity}, dict(self._live_arrays()))
+        if progress.best_epoch != progress.epoch:
+            state.put_part("best", State({}, progress.best_weights))
+        with open_output(self._path) as stream:
+            archive.write(stream, _KIND, state)
+
+    def remove(self) -> None:
+        if self._path is not None:
+            self._path.unlink(missing_ok=True)
+
+    def _live_arrays(self) -> Iterator[tuple[str, Array]]:
+        for name, param in self._trainer.model.params.items():
+            yield f"weights.{name}", param.value
+            for number, moment in enumerate(self._trainer.updates[name].moments):
+                yield f"moment{number}.{name}", moment
+
+    def _restore(self, state: State) -> None:
+        meta = state.meta
+        if changed := [k for k, v in self._identity.items() if meta["identity"].get(k) != v]:
+            raise InputError(
+                f"this checkpoint is from a run that differs in: {', '.join(changed)}; "
+                "repeat that run's command, or leave out --resume"
+            )
+        for name, array in self._live_arrays():
+            array[...] = state.array(name, np.float32, array.shape)
+        best = "best" if "best" in meta else "weights"
+        self._trainer.progress = Progress(
+            int(meta["epoch"]),
+            int(meta["best_epoch"]),
+            dict(meta["best_scores"]),
+            {
+                name: state.array(f"{best}.{name}", np.float32, param.value.shape)
+                for name, param in self._trainer.model.params.items()
+            },
+        )
