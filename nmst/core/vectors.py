@@ -88,7 +88,7 @@ class Vectors:
     def rows(self, forms: Strings) -> tuple[Array, Array]:
         """`rows, offsets`: form i is the mean of rows[offsets[i]:offsets[i + 1]], one or more."""
         if isinstance(self.spelling, Normalisation):
-            return self._word_rows(forms.map(self.spelling)), np.arange(len(forms) + 1)
+            return self._word_rows(self.spelling(forms)), np.arange(len(forms) + 1)
         rows, offsets = self._splitter.split(forms)
         invisible = offsets[:-1] == offsets[1:]
         if invisible.any():

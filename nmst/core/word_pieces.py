@@ -10,6 +10,7 @@ from nmst.core.arrays import Array
 from nmst.core.characters import CharacterClasses
 from nmst.core.hashing import hash_span, probe
 from nmst.core.jit import kernel
+from nmst.core.normalising import one_a_line
 from nmst.core.strings import Strings, byte_array
 from nmst.core.vocab import Vocab
 
@@ -135,7 +136,7 @@ class PieceSplitter:
     def split(self, forms: Strings) -> tuple[Array, Array]:
         """`ids, offsets`: form i has the pieces ids[offsets[i]:offsets[i + 1]], perhaps none."""
         rules = self._rules
-        text = unicodedata.normalize("NFD" if rules.strip_accents else "NFC", _one_a_line(forms))
+        text = unicodedata.normalize("NFD" if rules.strip_accents else "NFC", one_a_line(forms))
         if rules.lowercase:
             text = text.replace("Σ", "σ").lower()  # BERT knows no word-final sigma
         data = byte_array(text.encode())
@@ -153,10 +154,3 @@ class PieceSplitter:
             offsets,
         )
         return ids[: offsets[-1]], offsets
-
-
-def _one_a_line(forms: Strings) -> str:
-    text = forms.lines().decode()
-    if text.count("\n") != len(forms):  # the kernel would write past its offsets
-        raise ValueError("a form holds a line break")
-    return text

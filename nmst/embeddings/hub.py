@@ -143,9 +143,11 @@ def _rules(lowercase: bool, strip: bool | None, ideographs: bool, longest: int) 
 
 
 def _read_table(files: ModelFiles) -> Array:
-    shards = _read_json(files.find("model.safetensors.index.json")).get("weight_map", {})
-    name = next((v for k, v in shards.items() if k.endswith(_TABLE_NAME)), "model.safetensors")
+    name = "model.safetensors"
     path = files.find(name)
+    if not path and (index := _read_json(files.find(f"{name}.index.json"))):
+        name = next((v for k, v in index["weight_map"].items() if k.endswith(_TABLE_NAME)), name)
+        path = files.find(name)
     if not path:
         raise InputError(f"the model has no {name}; PyTorch pickles are not read", files.name)
     with safe_open(path, "numpy") as weights:  # checks the header against the file's size

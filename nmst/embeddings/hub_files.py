@@ -20,24 +20,28 @@ class ModelFiles:
 
     def _download(self, filename: str) -> Path | None:
         try:
-            from huggingface_hub import errors, hf_hub_download
+            import huggingface_hub as hub
+            from huggingface_hub import errors
         except ImportError:
             raise missing_extra(f"{self.name} is no folder, and downloading", "hub") from None
         try:
-            return Path(hf_hub_download(self.name, filename))
-        except errors.LocalEntryNotFoundError as error:
-            response = getattr(error.__cause__, "response", None)
-            if getattr(response, "status_code", None) == 404:  # a mirror's way to say "no file"
-                return None
-            cause = f"cannot reach the hub: {error.__cause__ or 'downloads are turned off'}"
-        except errors.EntryNotFoundError:
-            return None
+            # Fails at once, where the download would retry for half a minute and log each try.
+            hub.get_hf_file_metadata(hub.hf_hub_url(self.name, filename))
+            return Path(hub.hf_hub_download(self.name, filename))
         except errors.HFValidationError:
-            cause = "neither a folder nor the name of a model"
+            raise InputError("neither a folder nor the name of a model", self.name) from None
         except errors.GatedRepoError:
             cause = "a gated model: accept its terms on the hub, and set HF_TOKEN"
         except errors.RepositoryNotFoundError:
             cause = "no such folder, and no public model of this name on the hub"
+        except errors.HfHubHTTPError as error:
+            if error.response.status_code == 404:
+                return None
+            cause = f"the hub answers {error.response.status_code} for {filename}"
         except Exception as error:  # each version of the client has its own transport errors
-            cause = f"cannot download {filename}: {error}"
+            if isinstance(error, OSError) and error.filename:
+                raise  # the cache is at fault, not the hub
+            cause = f"cannot reach the hub: {error}"
+        if isinstance(cached := hub.try_to_load_from_cache(self.name, filename), str):
+            return Path(cached)
         raise InputError(cause.splitlines()[0], self.name)
