@@ -24,13 +24,20 @@ from nmst.core.errors import InputError
 if TYPE_CHECKING:
     from nmst.api.evaluation import evaluate
     from nmst.api.parser import Parser, load
+    from nmst.api.show import show
     from nmst.api.training import train
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Parser", "evaluate", "load", "train"]
+__all__ = ["InputError", "Parser", "evaluate", "load", "show", "train"]
 
 # Imported on first use, so that `nmst --help` starts without numpy and numba.
-_MODULES = {"Parser": "parser", "load": "parser", "train": "training", "evaluate": "evaluation"}
+_MODULES = {
+    "Parser": "parser",
+    "load": "parser",
+    "train": "training",
+    "evaluate": "evaluation",
+    "show": "show",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -13,7 +13,7 @@ import nmst
 from nmst.core.errors import InputError, UsageError
 
 # Each is the function `command` in the module of its name.
-_COMMANDS = ("train", "parse", "eval", "embed-prep", "info")
+_COMMANDS = ("train", "parse", "eval", "embed-prep", "show", "info")
 
 
 class _LogHandler(logging.Handler):

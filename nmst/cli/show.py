@@ -1,0 +1,24 @@
+"""`nmst show`."""
+
+import io
+import sys
+
+import click
+
+import nmst
+
+
+@click.command("show")
+@click.argument("file", default="-")
+@click.option("-o", "--output", metavar="OUT.html", help="Write a page for a browser, not text.")
+@click.option("--gold", metavar="FILE", help="Mark the heads and labels that differ from these.")
+def command(file: str, output: str | None, gold: str | None) -> None:
+    """Draw the trees of FILE, or of standard input.
+
+    In text, ? marks a word that `parse --confidence` is unsure of, ! one that differs from
+    --gold, and * one that differs from the first of the `parse --kbest` trees. The page can be
+    searched, and sorted by doubt or by errors.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, like all our output
+    nmst.show(file, output, gold=gold)

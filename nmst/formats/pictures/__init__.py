@@ -1,0 +1,1 @@
+"""Trees for people to look at: as text for a terminal, and as an HTML page."""

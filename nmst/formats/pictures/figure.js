@@ -1,0 +1,128 @@
+// A tree as SVG: its arcs above the words, and the gold arcs that it missed below them.
+
+const FONT_FAMILY = getComputedStyle(document.body).fontFamily;
+const FONT_SIZES = { form: 16, tag: 11, deprel: 12 };
+const LONGEST_FIELD = 40;
+const LEVEL_HEIGHT = 22;
+const LABEL_HEIGHT = 17;
+const WORD_HEIGHT = 42;
+const CORNER = 7;
+const ARROW = 7;
+
+const ruler = document.createElement("canvas").getContext("2d");
+
+function textWidth(text, kind) {
+  ruler.font = `${FONT_SIZES[kind]}px ${FONT_FAMILY}`;
+  return ruler.measureText(text).width;
+}
+
+function svgText(kind, x, y, children) {
+  return svg("text", { class: kind, x, y, "font-size": FONT_SIZES[kind] }, children);
+}
+
+function clipped(text) {
+  const characters = Array.from(text);
+  if (characters.length <= LONGEST_FIELD) return text;
+  return `${characters.slice(0, LONGEST_FIELD - 1).join("")}…`;
+}
+
+/** `parts` are the label's [text, class] pairs. */
+function makeArc(word, head, state, parts) {
+  const given = parts.filter(([text]) => text !== "_").map(([text, kind]) => [clipped(text), kind]);
+  const text = given.map(([part]) => part).join(" ");
+  const labelWidth = text ? Math.ceil(textWidth(text, "deprel")) + (state ? 12 : 6) : 0;
+  return { word: word.id, head, state, parts: given, labelWidth };
+}
+
+function ownArc(word) {
+  const onlyLabelIsWrong = word.wrong && !word.wrong_head;
+  const parts = [[word.label, onlyLabelIsWrong ? "struck" : ""]];
+  if (word.wrong_head) parts.unshift(["×", ""]);
+  if (word.doubtful) parts.push([percent(word.probability), ""]);
+  if (onlyLabelIsWrong) parts.push([word.gold_label, "right"]);
+  return makeArc(word, word.head, states(word), parts);
+}
+
+function goldArc(word) {
+  return makeArc(word, word.gold_head, "gold", [[word.gold_label, ""]]);
+}
+
+/** Under the form: the ID and tag, and a label that has no arc to stand on. */
+function caption(word) {
+  const known = [word.tag, word.head === null ? word.label : "_"].filter((text) => text !== "_");
+  if (word.head === null && word.wrong) known.push(`(gold ${word.gold_label})`);
+  return [word.id, ...known.map(clipped)].join(" ");
+}
+
+function wordWidth(word) {
+  return 8 + Math.max(textWidth(clipped(word.form), "form"), textWidth(caption(word), "tag"));
+}
+
+function depth(arcs) {
+  const levels = arcs.reduce((most, arc) => Math.max(most, arc.level), 0);
+  return 6 + (levels && levels * LEVEL_HEIGHT + LABEL_HEIGHT / 2 + 2);
+}
+
+/** `found` holds the words that the search matched. */
+function drawFigure(tree, found) {
+  const above = tree.words.filter((word) => word.head !== null).map(ownArc);
+  const below = tree.words.filter((word) => word.wrong_head).map(goldArc);
+  const widths = tree.words.map(wordWidth);
+  const { centres, width } = layOut(widths, [above, below]);
+  const mirrored = tree.rtl ? (x) => width - x : (x) => x;
+  const top = Math.ceil(depth(above));
+  const height = Math.ceil(top + WORD_HEIGHT + depth(below));
+  const drawn = [
+    ...above.map((arc) => drawArc(arc, mirrored, top, -1)),
+    ...below.map((arc) => drawArc(arc, mirrored, top + WORD_HEIGHT, 1)),
+  ];
+  return svg("svg", { width, height, viewBox: `0 0 ${width} ${height}` }, [
+    ...drawn.map(({ line }) => line),
+    ...drawn.map(({ label }) => label),
+    ...tree.words.map((word, i) =>
+      drawWord(word, found.has(word), mirrored(centres[word.id]), top, widths[i]),
+    ),
+  ]);
+}
+
+function drawWord(word, found, x, y, width) {
+  const kind = `word ${states(word)} ${classes({ found, unattached: word.head === null })}`;
+  return svg("g", { class: kind, "data-word": word.id }, [
+    svg("rect", { x: x - width / 2, y: y + 2, width, height: WORD_HEIGHT - 4, rx: 5 }),
+    svgText("form", x, y + 19, [clipped(word.form)]),
+    svgText("tag", x, y + 35, [caption(word)]),
+  ]);
+}
+
+/** The arc stands on the line `base`. It goes up if `away` is -1, and down if it is 1. */
+function drawArc(arc, mirrored, base, away) {
+  const x = mirrored(arc.wordX);
+  const y = base + away * (arc.level * LEVEL_HEIGHT + 2);
+  let path = `M${x} ${y}`;
+  if (arc.head) {
+    const from = mirrored(arc.headX);
+    const turn = Math.sign(x - from) * CORNER;
+    const bend = y - away * CORNER;
+    path = `M${from} ${base}V${bend}Q${from} ${y} ${from + turn} ${y}`;
+    path += `H${x - turn}Q${x} ${y} ${x} ${bend}`;
+  }
+  path += `V${base + away * ARROW}`;
+  const line = svg("g", { class: `arc ${arc.state}`, "data-word": arc.word }, [
+    svg("path", { class: "casing", d: path }), // leaves a gap in the arcs that this one crosses
+    svg("path", { class: "line", d: path }),
+    svg("path", { class: "arrow", d: `M${x} ${base}l-3.5 ${away * ARROW}h7z` }),
+  ]);
+  return { line, label: arc.labelWidth ? drawLabel(arc, mirrored(arc.labelX), y) : null };
+}
+
+function drawLabel(arc, x, y) {
+  const [width, height] = [arc.labelWidth, LABEL_HEIGHT];
+  const spans = arc.parts.flatMap(([text, kind], i) => [
+    i ? " " : "",
+    svg("tspan", { class: kind }, [text]),
+  ]);
+  return svg("g", { class: `label ${arc.state}`, "data-word": arc.word }, [
+    svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: height / 2 }),
+    svgText("deprel", x, y + 4, spans),
+  ]);
+}

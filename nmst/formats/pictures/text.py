@@ -1,0 +1,42 @@
+"""Users' text, made safe to display, and measured."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+# What a terminal or a browser would obey or hide. The joiners U+200C and U+200D stay, as they
+# are part of spelling. Surrogates come from file names that are not UTF-8.
+_UNSEEN = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f"
+    r"\ud800-\udfff\ufeff\ufff9-\ufffb]"
+)
+
+
+def visible(text: str) -> str:
+    """In NFC, with control and direction characters spelt out, as in `<U+001B>`."""
+    return _UNSEEN.sub(lambda found: f"<U+{ord(found[0]):04X}>", unicodedata.normalize("NFC", text))
+
+
+def cell_width(text: str) -> int:
+    """How many cells of a terminal some `visible` text takes."""
+    return len(text) if text.isascii() else sum(map(_cells, text))
+
+
+def _cells(character: str) -> int:
+    joins_hangul_syllable = "\u1160" <= character <= "\u11ff"
+    if joins_hangul_syllable or unicodedata.category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1
+
+
+def reads_right_to_left(words: Iterable[str]) -> bool:
+    """By a vote of the words, so that a long Latin name does not turn a Hebrew sentence."""
+    votes = Counter(_first_direction(word) for word in words)
+    right_to_left = votes["R"] + votes["AL"]
+    return right_to_left > 0 and right_to_left >= votes["L"]
+
+
+def _first_direction(word: str) -> str | None:
+    directions = map(unicodedata.bidirectional, word)
+    return next((direction for direction in directions if direction in ("L", "R", "AL")), None)
