@@ -13,6 +13,9 @@ from nmst.nn.activations import tanh
 from nmst.nn.param import Param
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
+# Arcs with less gradient are skipped. It must be far below rounding noise: the skipped
+# gradients all have one sign, and Adam turns the smallest steady bias into a drift.
+_NEGLIGIBLE = 1e-10
 
 
 class Buckets:
@@ -75,7 +78,6 @@ def _backward(
     table: Array,
     offsets: Array,
     use_tanh: bool,
-    negligible: float,
     d_scores: Array,
     d_dependents: Array,
     d_heads: Array,
@@ -90,7 +92,7 @@ def _backward(
         for d in range(1, size):
             for h in range(size):
                 g = d_scores[at + h]
-                if abs(g) <= negligible:
+                if abs(g) < _NEGLIGIBLE:
                     continue
                 bucket = _bucket(table, d, h)
                 for k in range(len(w)):
@@ -145,10 +147,8 @@ def pair_mlp(
 
     def backprop(d_scores: Array) -> tuple[Array, Array]:
         d_dependents, d_heads = np.zeros_like(inputs[0]), np.zeros_like(inputs[1])
-        # Most arcs soon have next to no probability; skipping them saves most of the work.
-        negligible = 1000 * float(np.finfo(d_scores.dtype).eps)
         _backward(
-            *inputs, buckets.table, offsets, use_tanh, negligible,
+            *inputs, buckets.table, offsets, use_tanh,
             d_scores, d_dependents, d_heads, distances.grad, w.grad,
         )  # fmt: skip
         return d_dependents, d_heads

@@ -101,6 +101,15 @@ def test_pair_scores_match_numpy_and_finite_differences(use_tanh):
         )
 
 
+def test_tiny_pair_gradients_count_in_float32():
+    # Were they dropped, those of the many unlikely arcs would bias every step one way.
+    buckets, ones = Buckets((1,)), np.ones((15, 5), np.float32)
+    distances, w = Param(np.zeros((3, 5), np.float32)), Param(ones[0].copy())
+    scores, backprop = pair_mlp(distances, w, ones, ones, buckets, OFFSETS, use_tanh=False)
+    d_dependents, _ = backprop(np.full_like(scores, 1e-8))
+    np.testing.assert_allclose(d_dependents[4:8], 5e-8, rtol=1e-5)
+
+
 def plain_lstm(Wx, Wh, b, X):
     state = cell = np.zeros(len(Wh))
     for x in X:

@@ -1,0 +1,75 @@
+import copy
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import conllu
+import pytest
+
+import nmst
+from tests.paths import DEMO_TEST, INPUTS
+
+
+@pytest.fixture(scope="module")
+def parser(tiny_model):
+    return nmst.load(tiny_model("joint"))
+
+
+def test_lists_of_words(parser):
+    words = [["can't", "a  b", "#", "_"], ["Hello"]]
+    parsed = parser.parse(words)
+    assert [[token["form"] for token in sentence] for sentence in parsed] == words
+    assert (parsed[1][0]["head"], parsed[1][0]["deprel"]) == (0, "root")
+    assert parsed[0].to_tree().token["deprel"] == "root"
+    assert parser.parse([]) == parser.parse("") == []
+
+
+@pytest.mark.parametrize(
+    "path",
+    [DEMO_TEST, INPUTS / "special" / "empty-nodes.conllu", INPUTS / "special" / "mwt.conllu"],
+)
+def test_token_lists_give_what_files_give_and_stay_unchanged(parser, tmp_path, path):
+    sentences = conllu.parse(path.read_text("utf-8"))
+    before = copy.deepcopy(sentences)
+    parser.parse_file(path, tmp_path / "out.conllu")
+    assert parser.parse(sentences) == conllu.parse((tmp_path / "out.conllu").read_text("utf-8"))
+    assert sentences == before
+
+
+def test_extra_fields_come_through(parser):
+    (parsed,) = parser.parse([conllu.TokenList([{"form": "Ann", "demo:ne": "PER"}])])
+    assert (parsed[0]["demo:ne"], parsed[0]["head"]) == ("PER", 0)
+
+
+def test_text_gives_what_the_command_gives(parser, cli, tiny_model):
+    text = "It's late. We left.\n\nDid you?"
+    printed = cli("parse", "-m", tiny_model("joint"), "--from", "text", stdin=text).stdout
+    assert parser.parse(text) == conllu.parse(printed)
+    assert len(parser.parse(text, format="lines")) == 2
+
+
+@pytest.mark.parametrize(
+    ("sentences", "message"),
+    [
+        (["One string", "for each"], "sentence 1 is a str"),
+        ([["a"], []], "sentence 2 has no words"),
+        ([["a", ""]], "'' is not a word"),
+        ([[3]], "3 is not a word"),
+        ([["a\tb"]], "a tab or a line break"),
+        ([["a\ud800"]], "not UTF-8"),
+        ([["a"] * 5001], "limit of 5,000 words"),
+    ],
+)
+def test_bad_input(parser, sentences, message):
+    with pytest.raises(nmst.InputError, match=message):
+        parser.parse(sentences)
+
+
+def test_threads_and_pickles_share_a_parser(parser):
+    texts = [f"The dog saw {number} cats. It left." for number in range(8)]
+    expected = [parser.parse(text) for text in texts]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(pickle.loads(pickle.dumps(parser)).parse, texts)) == expected
+
+
+def test_errors_survive_pickling():
+    assert str(pickle.loads(pickle.dumps(nmst.InputError("cause", "file", 3)))) == "file:3: cause"

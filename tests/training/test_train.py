@@ -1,0 +1,207 @@
+import os
+import signal
+
+import pytest
+
+import nmst
+from nmst.core.errors import UsageError
+from nmst.models.bundle import Bundle
+from nmst.models.edge_mlp.config import EdgeConfig
+from nmst.training.checkpoint import Checkpoint
+from tests.columns import chain_sentence, without, word_line, word_rows
+from tests.paths import CLEAN, DEMO_DEV, DEMO_TRAIN, INPUTS
+
+QUICK = ["--size", "small", "--epochs", "3", "--set", "tokenizer=false"]
+DEMO = DEMO_TRAIN.read_text("utf-8")
+
+
+@pytest.fixture
+def model(tmp_path):
+    return tmp_path / "m.nmst"
+
+
+@pytest.fixture
+def train(cli, model):
+    return lambda *flags, text=DEMO: cli("train", "-", "-o", model, *QUICK, *flags, stdin=text)
+
+
+def test_a_seed_and_a_thread_count_give_one_model(train, model):
+    def trained(seed):
+        result = train("--seed", seed, "--threads", 2, "--set", "batch_words=400")
+        assert result.exit_code == 0
+        return model.read_bytes()
+
+    assert trained(1) == trained(1) != trained(2)
+
+
+def test_two_threads_learn_what_one_does(model):
+    settings = {"batch_words": 400, "optimizer": "sgd", "learning_rate": 0.5}
+    settings |= {key: 0 for key in vars(EdgeConfig()) if "dropout" in key}
+    weights = []
+    for threads in (1, 2):
+        nmst.train(DEMO_TRAIN, model, arch="edge-mlp", epochs=2, threads=threads, settings=settings)
+        weights.append(Bundle.load(model).model.params)
+    for name, param in weights[0].items():
+        assert param.value == pytest.approx(weights[1][name].value, abs=5e-3)
+
+
+def test_logs_each_epoch_and_keeps_the_best(train, model):
+    log = train("--dev", DEMO_DEV, "--epochs", 6, "--set", "learning_rate=0.05").stderr
+    scores = [float(line.split("LAS ")[1].split()[0]) for line in log.split("\n") if "ETA" in line]
+    record = Bundle.load(model).record
+    assert len(scores) == 6
+    assert record["dev"]["LAS"] == scores[record["epoch"] - 1] == max(scores)
+    assert record["files"] == [{"name": "<stdin>", "sentences": 46, "words": 364}]
+
+
+def test_without_dev_a_share_is_set_aside(train):
+    assert "set aside 2 of 46 sentences" in train().stderr
+
+
+def test_lists_the_first_twenty_bad_sentences_and_counts_all(train, model):
+    result = train(text=(word_line(1, head=1) + "\n" + word_line(2) + "\n") * 15 + DEMO)
+    lines = result.stderr.splitlines()
+    assert result.exit_code == 1
+    assert [line.split(":")[1] for line in lines[:20]] == [str(n) for n in range(1, 41, 2)]
+    assert lines[20:] == ["30 bad sentences; the first 20 are listed"]
+    assert not os.listdir(model.parent)
+
+
+def test_leaves_out_huge_sentences(train):
+    assert "left out 1 sentence(s) of over 1,000" in train(text=chain_sentence(1001) + DEMO).stderr
+
+
+@pytest.mark.parametrize(
+    ("blank", "filled"), [({4, 5}, [2, 3]), ({2, 3, 4, 5}, []), ({3}, [2, 4, 5])]
+)
+def test_fills_only_the_columns_that_training_had(cli, train, model, blank, filled):
+    assert train(text=without(DEMO, blank)).exit_code == 0
+    parsed = cli("parse", "-m", model, stdin=without(DEMO, {2, 3, 4, 5})).stdout
+    rows = [row for sentence in word_rows(parsed) for row in sentence]
+    assert [i for i in (2, 3, 4, 5) if any(row[i] != "_" for row in rows)] == filled
+
+
+def test_copes_with_thousands_of_feats_and_a_new_dev_label(train, model, tmp_path):
+    lines = [word_line(1).replace("_\t0", f"A={i % 60}|B={i // 60}\t0") for i in range(3000)]
+    dev = tmp_path / "dev.conllu"
+    dev.write_text(word_line(1) + word_line(2).replace("dep", "novel"))
+    result = train("--dev", dev, "--epochs", 1, text="\n".join([*lines, chain_sentence(2)]))
+    assert result.exit_code == 0
+    assert len(Bundle.load(model).model.tagset) == 3001
+
+
+def test_a_treebank_with_several_roots_may_give_several(train, model):
+    assert train(text=(INPUTS / "special" / "multi-root.conll").read_text()).exit_code == 0
+    assert not Bundle.load(model).model.labels.single_root
+
+
+def test_counts_the_gaps_of_partial_trees(train):
+    text = (INPUTS / "special" / "partial-heads.conllu").read_text("utf-8")
+    assert "of 17 words, 2 have no HEAD" in train(text=text).stderr
+
+
+def test_divergence_writes_no_model(train, model):
+    model.write_text("older")
+    result = train("--set", "learning_rate=1e30")
+    assert result.exit_code == 1
+    assert "not finite" in result.stderr
+    assert model.read_text() == "older"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--set", "colour=red"], "no setting 'colour'; it has arc_width, batch_words"),
+        (["--set", "units=many"], "units must be a whole number"),
+        (["--set", "units=0"], "units must be above 0"),
+        (["--set", "dropout=1"], "dropout must be below 1"),
+        (["--set", "learning_rate=nan"], "must be a finite number"),
+        (["--set", "loss=other"], "loss must be one of tree, hinge"),
+        (["--arch", "edge-mlp"], "no setting 'size'"),
+    ],
+)
+def test_bad_settings_are_usage_errors(train, flags, message):
+    result = train(*flags)
+    assert result.exit_code == 2
+    assert message in result.stderr
+
+
+@pytest.fixture
+def break_after(monkeypatch):
+    def arrange(epoch):
+        save = Checkpoint.save
+
+        def save_then_stop(self):
+            save(self)
+            if self._trainer.progress.epoch == epoch:
+                monkeypatch.undo()
+                raise KeyboardInterrupt
+
+        monkeypatch.setattr(Checkpoint, "save", save_then_stop)
+
+    return arrange
+
+
+@pytest.mark.parametrize("epoch", [1, 4, 5])
+def test_a_resumed_run_ends_with_the_same_model(train, model, break_after, epoch):
+    flags = ["--epochs", 5, "--set", "learning_rate=0.1"]  # so high that the best epoch is early
+    train(*flags)
+    whole = model.read_bytes()
+    model.unlink()
+    break_after(epoch)
+    assert train(*flags).exit_code == 1
+    assert os.listdir(model.parent) == ["m.nmst.checkpoint"]
+    assert f"resuming after epoch {epoch}" in train(*flags, "--resume").stderr
+    assert model.read_bytes() == whole
+    assert os.listdir(model.parent) == ["m.nmst"]
+
+
+def test_resumes_after_kill_9(cli, spawn, model):
+    command = ["train", DEMO_TRAIN, "-o", model, *QUICK, "--epochs", 12, "--threads", 1]
+    cli(*command)
+    whole = model.read_bytes()
+    model.write_text("older")
+    process = spawn(*command)
+    assert any(line.startswith(b"epoch 2/") for line in process.stderr)
+    process.send_signal(signal.SIGKILL)
+    process.wait()
+    assert model.read_text() == "older"
+    assert "resuming" in cli(*command, "--resume").stderr
+    assert model.read_bytes() == whole
+
+
+@pytest.mark.parametrize(
+    ("flags", "text", "difference"),
+    [
+        (["--set", "dropout=0.1"], DEMO, "dropout"),
+        ([], DEMO.replace("obj", "iobj"), "training data"),
+    ],
+)
+def test_a_checkpoint_of_another_run_is_refused(train, break_after, flags, text, difference):
+    break_after(1)
+    train()
+    result = train("--resume", *flags, text=text)
+    assert result.exit_code == 1
+    assert f"differs in: {difference}" in result.stderr
+
+
+@pytest.mark.parametrize("arch", ["joint", "edge-mlp"])
+def test_fine_tuning_adds_words_tags_and_labels(cli, tiny_model, tmp_path, model, arch):
+    data = tmp_path / "new.conllu"
+    text = CLEAN.read_text("utf-8").replace("\tnsubj\t", "\tdoer\t").replace("\tVERB\t", "\tACT\t")
+    data.write_text(text * 5, "utf-8")
+    settings = {"learning_rate": 0.01}
+    nmst.train(data, model, init=tiny_model(arch), epochs=15, settings=settings)
+    parsed = cli("parse", data, "-m", model, *["--retag"] * (arch == "joint")).stdout
+    assert "\tdoer\t" in parsed
+    assert "\tACT\t" in parsed
+    old, new = Bundle.load(tiny_model(arch)), Bundle.load(model)
+    assert len(new.words) > len(old.words)
+    assert [file["name"] for file in new.record["files"]] == ["train.conllu", "new.conllu"]
+    assert (new.tokenizer is None) == (old.tokenizer is None)
+
+
+@pytest.mark.parametrize("change", [{"size": "large"}, {"arch": "linear"}, {"vectors": CLEAN}])
+def test_fine_tuning_cannot_change_the_network(tiny_model, model, change):
+    with pytest.raises(UsageError, match="--init model"):
+        nmst.train(CLEAN, model, init=tiny_model("joint"), **change)
