@@ -33,10 +33,20 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def measure(
-    command: Sequence[Argument], *, log: Path | None = None, env: Mapping[str, str] | None = None
+    command: Sequence[Argument],
+    *,
+    log: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    cores: int | None = None,
+    status: int = 0,
 ) -> Result:
-    """Run any command. Gives cpu_seconds, wall_seconds, peak_mb and its stdout."""
+    """Run any command, perhaps pinned to some cores, and expect it to end with `status`.
+
+    Gives cpu_seconds, wall_seconds, peak_mb and its stdout.
+    """
     words = [str(word) for word in command]
+    if cores:
+        words = ["taskset", "-c", ",".join(map(str, [*os.sched_getaffinity(0)][:cores])), *words]
     stopwatch = [sys.executable, "-S", str(Path(__file__).with_name("stopwatch.py"))]
     errors: IO[str]
     with (
@@ -50,7 +60,7 @@ def measure(
             stderr=errors,
             env={**os.environ, **(env or {})},
         )
-        if done.returncode:
+        if done.returncode != status:
             errors.seek(0)
             raise CommandFailed(f"{shlex.join(words)} failed:\n{errors.read()[-2000:]}")
         return {**json.load(report), "stdout": done.stdout.decode()}
