@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.hashing import probe
 from nmst.core.jit import kernel
 from nmst.nn.simd.floats import multiply_add
+from nmst.nn.simd.prefetch import prefetch
 
 SHIFT, LEFT, RIGHT = range(3)
 NO_ACTION = -1
@@ -39,17 +39,17 @@ _LAST_LABEL_BIT = 61  # the rarest labels of a large set share it
 _MIX_0, _MIX_1 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 _MIX_2, _MIX_3 = np.uint64(0xFF51AFD7ED558CCD), np.uint64(0xC4CEB9FE1A85EC53)
 NO_KEY = np.uint64(0)
+_SLOT_SHIFT = np.uint64(32)
+_INT16_PER_LINE = 32
 
 
 class Sparse(NamedTuple):
-    """Feature f has the weights[starts[f]:starts[f + 1]], each for one of `actions`."""
+    """A hash table of features, laid out so that each costs few cache misses."""
 
     templates: Array  # uint64 (F, 5): a seed and four atoms; F is 0 in a model without any
-    slots: Array  # with `keys`, a HashIndex
-    keys: Array
-    starts: Array
-    actions: Array
-    weights: Array
+    table: Array  # uint64 (slots, 2): a key or NO_KEY; its start in `weights` << 32 | its pairs
+    weights: Array  # int16: a feature's weight for every action, or else (action, weight) pairs
+    scale: np.float32
 
 
 class Dense(NamedTuple):
@@ -192,27 +192,46 @@ def feature_keys(
 
 
 @kernel
-def _add_weights(
-    features: Array, starts: Array, actions: Array, weights: Array, scores: Array
-) -> None:
-    for feature in features:
-        if feature >= 0:
-            start, stop = np.uintp(starts[feature]), np.uintp(starts[feature + 1])
-            if stop - start == len(scores):
-                for action in range(len(scores)):
-                    scores[action] += weights[start + np.uintp(action)]
-            else:
-                for pair in range(start, stop):
-                    scores[actions[pair]] += weights[pair]
+def _first_slot(table: Array, key: np.uint64) -> int:
+    return np.int64(key * _MIX_0 >> _SLOT_SHIFT) & (len(table) - 1)
 
 
 @kernel
-def add_weights(
-    features: Array, starts: Array, actions: Array, weights: Array, scores: Array
-) -> None:
-    """Add to scores (N, A) the weights of features (N, F), of which -1 is none."""
-    for i in range(len(features)):
-        _add_weights(features[i], starts, actions, weights, scores[i])
+def _probe(table: Array, key: np.uint64) -> int:
+    slot = _first_slot(table, key)
+    while table[slot, 0] != key and table[slot, 0] != NO_KEY:
+        slot = (slot + 1) & (len(table) - 1)
+    return slot
+
+
+@kernel
+def fill_table(table: Array, keys: Array, spans: Array) -> None:
+    for i in range(len(keys)):
+        slot = _probe(table, keys[i])
+        table[slot, 0], table[slot, 1] = keys[i], spans[i]
+
+
+@kernel
+def _look_up(table: Array, weights: Array, keys: Array, spans: Array) -> None:
+    for i in range(len(keys)):
+        span = spans[i] = np.int64(table[_probe(table, keys[i]), 1])
+        start, pairs = span >> 32, span & 0xFFFF
+        for position in range(start, start + pairs + _INT16_PER_LINE - 1, _INT16_PER_LINE):
+            prefetch(weights, position)
+
+
+@kernel
+def _sum_weights(weights: Array, spans: Array, totals: Array) -> None:
+    for action in range(len(totals)):
+        totals[action] = 0
+    for i in range(len(spans)):
+        start, pairs = spans[i] >> 32, spans[i] & 0xFFFF
+        if pairs == len(totals):
+            for action in range(len(totals)):
+                totals[action] += weights[np.uintp(start + action)]
+        else:
+            for position in range(start, start + 2 * pairs, 2):
+                totals[np.uintp(weights[position])] += weights[position + 1]
 
 
 @kernel
@@ -268,11 +287,11 @@ def parse_greedily(
 
     symbols (R, 2) holds a word and a tag. Words count on from `dense.words` into `rare_words`.
     """
-    rows, slots, known = offsets[-1] - offsets[0], sparse.slots, sparse.keys
+    rows, (templates, table, weights, scale) = offsets[-1] - offsets[0], sparse
     nodes, stack = np.empty((rows, _NODE_FIELDS), np.int64), np.empty(rows, np.int64)
     view, atoms = np.empty(VIEW, np.int64), np.empty(VIEW + attributes.shape[1] * WORDS, np.uint64)
-    keys = np.empty(len(sparse.templates), np.uint64)
-    features = np.empty(len(keys), np.int32)
+    keys, spans = np.empty(len(templates), np.uint64), np.empty(len(templates), np.int64)
+    totals = np.empty(legal.shape[1], np.int32)
     H, Y = np.empty((1, len(dense.bias)), np.float32), np.empty((1, legal.shape[1]), np.float32)
     hidden, scores = H[0], Y[0]
     for sentence in range(len(offsets) - 1):
@@ -283,20 +302,23 @@ def parse_greedily(
             action, case = SHIFT, _case(depth, length + 1 - front, single_root)
             if case != CAN_SHIFT:
                 _look(nodes, stack, depth, front, length, view)
-                for a in range(len(scores)):
-                    scores[a] = 0
-                if len(dense.output):
+                # The sparse and dense steps alternate, so that each hides the other's waits.
+                if len(keys):
+                    _feature_keys(view, attributes, root, templates, atoms, keys)
+                for i in range(len(keys)):
+                    prefetch(table, 2 * _first_slot(table, keys[i]))
+                if len(hidden):
                     _sum_products(view, symbols, root, dense, rare_words, hidden)
+                _look_up(table, weights, keys, spans)
+                for a in range(len(scores)):
+                    scores[a] = hidden[a] if len(hidden) and not len(dense.output) else 0
+                if len(dense.output):
                     for j in range(len(hidden)):
                         hidden[j] *= hidden[j] * hidden[j]
                     multiply_add(H, dense.output, Y)
-                elif len(hidden):
-                    _sum_products(view, symbols, root, dense, rare_words, scores)
-                if len(keys):
-                    _feature_keys(view, attributes, root, sparse.templates, atoms, keys)
-                    for i in range(len(keys)):
-                        features[i] = slots[probe(slots, known, keys[i])] if keys[i] else -1
-                    _add_weights(features, sparse.starts, sparse.actions, sparse.weights, scores)
+                _sum_weights(weights, spans, totals)
+                for a in range(len(scores)):
+                    scores[a] += scale * np.float32(totals[a])
                 action = _best_legal(scores, legal[case])
             if action == SHIFT:
                 stack[depth] = front

@@ -166,13 +166,14 @@ class TransitionParser:
         return loss
 
     def predictor(self) -> GreedyPredictor:
+        legal = legal_actions(self.labels)
         if self.sparse is None:
-            nothing = SparseFeatures.empty(compile_templates(0)[:0])
-            sparse = nothing.for_parsing(np.zeros(0, np.float32))
+            features, weights = SparseFeatures.empty(compile_templates(0)[:0]), np.zeros(0)
         else:
-            sparse = self.sparse.for_parsing(self.params["sparse"].value)
+            features, weights = self.sparse, self.params["sparse"].value.ravel()
+        sparse = features.for_parsing(weights, legal.shape[1])
         products = None if self.dense is None else Products(self.dense, self.params)
-        return GreedyPredictor(self.labels, legal_actions(self.labels), sparse, products)
+        return GreedyPredictor(self.labels, legal, sparse, products)
 
     def state(self) -> State:
         state, weights = State(), State()

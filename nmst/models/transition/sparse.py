@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from nmst.models.transition import machine
 from nmst.models.transition.config import SparseConfig
 from nmst.models.transition.oracle import Derivations
 from nmst.nn.param import Table
+from nmst.nn.simd.prefetch import prefetch
 
 # Weights lie end to end in rows of one cache line, the unit in which the optimiser visits them.
 LINE = 16
+_INT16_MAX = 32767
 _STATES_AT_ONCE = 4096
 _TEMPLATES_AT_ONCE = 16
 
@@ -25,14 +28,17 @@ class SparseFeatures:
     """Feature f has a weight for each of actions[starts[f]:starts[f + 1]], which ascend."""
 
     templates: Array
-    index: HashIndex
+    keys: Array  # uint64
     starts: Array  # int32
     actions: Array  # uint16
 
     @classmethod
     def empty(cls, templates: Array) -> "SparseFeatures":
-        index = HashIndex(np.zeros(0, np.uint64))
-        return cls(templates, index, np.zeros(1, np.int32), np.zeros(0, np.uint16))
+        return cls(templates, np.zeros(0, np.uint64), np.zeros(1, np.int32), np.zeros(0, np.uint16))
+
+    @cached_property
+    def index(self) -> HashIndex:
+        return HashIndex(self.keys)
 
     @property
     def lines(self) -> int:
@@ -45,9 +51,9 @@ class SparseFeatures:
         width, targets = legal.shape[1], gold.targets(legal)
         states = np.flatnonzero(targets >= 0)
         views, roots, targets = gold.views[states], gold.roots[states], targets[states]
-        old_pairs = np.repeat(np.arange(len(self.index)), np.diff(self.starts)) * width
+        old_pairs = np.repeat(np.arange(len(self.keys)), np.diff(self.starts)) * width
         old_pairs += self.actions
-        keys, pairs, count = [self.index.keys], [old_pairs], len(self.index)
+        keys, pairs, count = [self.keys], [old_pairs], len(self.keys)
         for first in range(0, len(self.templates), _TEMPLATES_AT_ONCE):
             templates = self.templates[first : first + _TEMPLATES_AT_ONCE]
             for column in _keys(views, attributes, roots, templates).T:
@@ -61,8 +67,9 @@ class SparseFeatures:
         merged = np.sort(np.concatenate(pairs))
         merged = merged[np.diff(merged, prepend=-1) > 0]
         starts = offsets_of(np.bincount(merged // width, minlength=count)).astype(np.int32)
-        index, actions = HashIndex(np.concatenate(keys)), (merged % width).astype(np.uint16)
-        return type(self)(self.templates, index, starts, actions), merged.searchsorted(old_pairs)
+        actions = (merged % width).astype(np.uint16)
+        grown = SparseFeatures(self.templates, np.concatenate(keys), starts, actions)
+        return grown, merged.searchsorted(old_pairs)
 
     def find(self, gold: Derivations, attributes: Array) -> Array:
         """The features (2R, F) of the oracle's states; -1 for those not kept."""
@@ -84,7 +91,7 @@ class SparseFeatures:
             dropped = draws[: features.size].reshape(features.shape) < threshold - 128
             features = features | -dropped.view(np.int8)
         Y = np.zeros((len(features), width), weights.value.dtype)
-        machine.add_weights(features, self.starts, self.actions, weights.value.ravel(), Y)
+        _add_weights(features, self.starts, self.actions, weights.value.ravel(), Y)
 
         def backprop(dY: Array) -> None:
             grad = weights.grad.ravel()
@@ -92,15 +99,19 @@ class SparseFeatures:
 
         return Y * scale, backprop
 
-    def for_parsing(self, weights: Array) -> machine.Sparse:
-        index = self.index
-        return machine.Sparse(
-            self.templates, index.slots, index.keys, self.starts, self.actions, weights.flatten()
-        )
+    def for_parsing(self, weights: Array, width: int) -> machine.Sparse:
+        counts = np.diff(self.starts)
+        starts = offsets_of(np.where(counts == width, counts, 2 * counts))
+        scale = np.float32(np.abs(weights).max(initial=1e-6) / _INT16_MAX)
+        packed = np.empty(starts[-1], np.int16)
+        _pack(self.starts, self.actions, np.rint(weights / scale).astype(np.int16), width, packed)
+        table = np.zeros((2 << (len(counts) * 3 // 4).bit_length(), 2), np.uint64)
+        machine.fill_table(table, self.keys, (starts[:-1] << 32 | counts).view(np.uint64))
+        return machine.Sparse(self.templates, table, packed, scale)
 
     def state(self) -> State:
         counts = np.diff(self.starts).astype(np.uint16)
-        return State({}, {"keys": self.index.keys, "counts": counts, "actions": self.actions})
+        return State({}, {"keys": self.keys, "counts": counts, "actions": self.actions})
 
     @classmethod
     def from_state(cls, state: State, templates: Array, width: int) -> "SparseFeatures":
@@ -109,7 +120,7 @@ class SparseFeatures:
         actions = state.array("actions", np.uint16, (int(starts[-1]),))
         if actions.max(initial=0) >= width:
             raise ValueError("actions holds an index out of range")
-        return cls(templates, HashIndex(keys), starts.astype(np.int32), actions)
+        return cls(templates, keys, starts.astype(np.int32), actions)
 
 
 def _keys(views: Array, attributes: Array, roots: Array, templates: Array) -> Array:
@@ -141,11 +152,55 @@ def _worth_keeping(
 
 
 @kernel
+def _pack(starts: Array, actions: Array, weights: Array, width: int, packed: Array) -> None:
+    size = 0
+    for feature in range(len(starts) - 1):
+        for pair in range(starts[feature], starts[feature + 1]):
+            if starts[feature + 1] - starts[feature] != width:
+                packed[size] = actions[pair]
+                size += 1
+            packed[size] = weights[pair]
+            size += 1
+
+
+@kernel
+def _fetch_ahead(features: Array, i: int, starts: Array, actions: Array, values: Array) -> None:
+    """The pairs of the next state's features, and the starts of those of the one after."""
+    if i + 2 < len(features):
+        for k in range(features.shape[1]):
+            prefetch(starts, features[i + 2, k])
+            feature = features[i + 1, k]
+            if feature >= 0:
+                prefetch(actions, starts[feature])
+                for pair in range(starts[feature], starts[feature + 1], LINE):
+                    prefetch(values, pair)
+
+
+@kernel
+def _add_weights(features: Array, starts: Array, actions: Array, weights: Array, Y: Array) -> None:
+    width = Y.shape[1]
+    for i in range(len(features)):
+        _fetch_ahead(features, i, starts, actions, weights)
+        for k in range(features.shape[1]):
+            feature = features[i, k]
+            if feature < 0:
+                continue
+            start, stop = np.uintp(starts[feature]), np.uintp(starts[feature + 1])
+            if stop - start == width:
+                for action in range(width):
+                    Y[i, action] += weights[start + np.uintp(action)]
+            else:
+                for pair in range(start, stop):
+                    Y[i, actions[pair]] += weights[pair]
+
+
+@kernel
 def _add_gradients(
     features: Array, starts: Array, actions: Array, dY: Array, grad: Array, touched: Array
 ) -> None:
     width, line = dY.shape[1], np.uintp(LINE)
     for i in range(len(features)):
+        _fetch_ahead(features, i, starts, actions, grad)
         for k in range(features.shape[1]):
             feature = features[i, k]
             if feature < 0:
