@@ -8,7 +8,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.characters import CharacterClasses
-from nmst.core.hashing import hash_span, probe
+from nmst.core.hashing import HashIndex, hash_span, probe
 from nmst.core.jit import kernel
 from nmst.core.normalising import one_a_line
 from nmst.core.strings import Strings, byte_array
@@ -125,7 +125,7 @@ class PieceRules:
 
 class PieceSplitter:
     def __init__(self, pieces: Vocab, unknown: int, rules: PieceRules):
-        self._index = pieces._index
+        self._index = HashIndex(pieces.strings.hashes())
         self._longest = int((pieces.strings.ends - pieces.strings.starts).max())
         self._unknown = unknown
         self._rules = rules

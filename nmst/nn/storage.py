@@ -1,18 +1,12 @@
-"""Compact forms of weights for model and vector files."""
+"""Compact forms of weights for model files."""
 
 import numpy as np
 
-from nmst.core.arrays import Array
 from nmst.core.state import State
+from nmst.core.vectors import quantise_rows
 from nmst.nn.param import Param, Params, Table
 
 _FLOAT16_MAX = float(np.finfo(np.float16).max)
-
-
-def quantise_rows(matrix: Array) -> tuple[Array, Array]:
-    """int8 values, and a float32 scale for each row."""
-    scales = (np.abs(matrix).max(axis=1, initial=0) / 127).astype(np.float32)
-    return np.rint(matrix / np.where(scales > 0, scales, 1)[:, None]).astype(np.int8), scales
 
 
 def put_params(state: State, params: Params) -> None:
