@@ -8,6 +8,7 @@ import numpy as np
 from nmst.core.arrays import Array
 from nmst.core.jit import kernel
 from nmst.core.normalising import Normalisation, zero_numerals
+from nmst.core.spelling import fold
 from nmst.core.state import State
 from nmst.core.strings import Strings
 from nmst.core.vocab import Vocab
@@ -158,9 +159,11 @@ class Vectors:
     def _word_rows(self, words: Strings) -> Array:
         """Other tools' files do not say how they were normalised, so misses are respelled."""
         rows = self.vocab.ids(words)
-        for respell in (str.lower, zero_numerals, lambda text: zero_numerals(text.lower())):
-            missed = np.flatnonzero(rows < 0)
-            rows[missed] = self.vocab.ids(words[missed].map(respell))
+        missed = np.flatnonzero(rows < 0)
+        plain = words[missed].map(fold)
+        lower = plain.lower()
+        for spelling in (plain, lower, plain.map(zero_numerals), lower.map(zero_numerals)):
+            rows[missed] = np.where(rows[missed] < 0, self.vocab.ids(spelling), rows[missed])
         rows[rows < 0] = self.unknown_row
         return rows
 

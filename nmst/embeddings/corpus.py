@@ -8,6 +8,7 @@ import numpy as np
 from nmst.core.arrays import Array
 from nmst.core.files import PathName
 from nmst.core.normalising import Normalisation
+from nmst.core.spelling import fold
 from nmst.core.strings import Strings
 from nmst.core.vectors import RARE_WORD, SENTENCE_END
 from nmst.formats.conll.reader import read_file
@@ -69,8 +70,8 @@ class Corpus:
         return Strings.from_list(words[i] for i in kept), np.bincount(rows, counts), rows
 
     def _type_ids(self, types: Strings) -> Array:
-        known = self._ids
-        ids = [known.setdefault(word, len(known)) for word in self._spelling(types).to_list()]
+        known, words = self._ids, self._spelling(types.map(fold)).to_list()
+        ids = [known.setdefault(word, len(known)) for word in words]
         if len(known) > len(self._counts):
             self._counts = np.pad(self._counts, (0, len(known)))
         return np.array(ids, np.int32)

@@ -58,6 +58,12 @@ def test_a_corpus_gives_the_same_vectors_however_it_is_saved(prepare, corpus, tm
     assert np.array_equal(prepare(stdin=TEXT).matrix, expected)
 
 
+def test_curly_and_plain_apostrophes_are_one_word(prepare):
+    vectors = prepare(stdin="It’s here. It's there.\n".encode() * 5)
+    assert vectors.vocab.strings.to_list() == ["</s>", "<unk>", "It", "'s", "."]
+    assert vectors.rows(Strings.from_list(["’s", "'s"]))[0].tolist() == [3, 3]
+
+
 def test_a_treebank_gives_its_words(prepare):
     rows = [line.split("\t") for line in CLEAN.read_text("utf-8").splitlines()]
     forms = {row[1] for row in rows if row[0].isdigit()}

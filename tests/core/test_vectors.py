@@ -48,13 +48,15 @@ def vectors(request):
         (None, "1,250.5", "0"),
         (None, "1980S", "0s"),
         (None, "A4", "A0"),
+        (None, "N’T", "n't"),
+        (None, "’", "’"),
         (None, "kite", "<unk>"),
         (Normalisation(lowercase=True), "Bill", "bill"),
         (Normalisation(numerals=True), "12", "0"),
     ],
 )
 def test_words_are_normalised_and_then_respelled(spelling, form, word):
-    assert looked_up(of_words("<unk> Bill bill café 12 0 0s A0", spelling), form) == word
+    assert looked_up(of_words("<unk> Bill bill café 12 0 0s A0 n't ' ’", spelling), form) == word
 
 
 def test_symbols_give_their_vectors_or_zeros():
