@@ -1,5 +1,6 @@
 """Fixtures for all tests. Import the paths from `tests.paths`."""
 
+import logging
 import os
 import subprocess
 import sys
@@ -17,6 +18,12 @@ from tests.paths import DEMO_DEV, DEMO_TRAIN, ROOT
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# Else a test's standard error would depend on which kernels happen to be cached.
+logging.getLogger("nmst.core.jit").disabled = True
+_MAIN = (
+    "import logging, runpy; logging.getLogger('nmst.core.jit').disabled = True;"
+    "runpy.run_module('nmst', run_name='__main__')"
+)
 _NEEDS_VECTORS = ("turian", "guo")
 
 
@@ -41,7 +48,7 @@ def spawn():
 
     def start(*arguments, env=None, **options):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        command = [sys.executable, "-m", "nmst", *map(str, arguments)]
+        command = [sys.executable, "-c", _MAIN, *map(str, arguments)]
         variables = os.environ | {"PYTHONPATH": str(ROOT)} | (env or {})
         processes.append(subprocess.Popen(command, env=variables, **(pipes | options)))
         return processes[-1]

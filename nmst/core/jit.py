@@ -1,14 +1,35 @@
 """How every numba kernel of the package is compiled."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Lets LLVM vectorise sums, yet keeps infinities, which mark forbidden arcs.
 _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
+
+log = logging.getLogger(__name__)
+
+
+class _CompileNotice(event.Listener):
+    """Explains the wait, once. numba sends the event only when its cache has no answer."""
+
+    given = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("nmst."):
+            self.given = True
+            log.info("compiling kernels for this machine; later runs start at once")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 def _compile(function: Function, **options: Any) -> Function:

@@ -40,33 +40,68 @@ def _bucket(table: Array, dependent: int, head: int) -> int:
 
 
 @fast_kernel
-def _forward(
+def _relu(z: np.float32) -> np.float32:
+    return z if z > _ZERO else _ZERO
+
+
+@fast_kernel
+def _fill_tanh_scores(
     dependents: Array,
     heads: Array,
     distances: Array,
     w: Array,
     table: Array,
     offsets: Array,
-    use_tanh: bool,
     scores: Array,
 ) -> None:
     at = 0
     for sentence in range(len(offsets) - 1):
         root, size = offsets[sentence], offsets[sentence + 1] - offsets[sentence]
-        at += size
         for d in range(1, size):
             for h in range(size):
                 bucket, total = _bucket(table, d, h), _ZERO
-                if use_tanh:
-                    for k in range(len(w)):
-                        z = dependents[root + d, k] + heads[root + h, k] + distances[bucket, k]
-                        total += w[k] * tanh(z)
-                else:
-                    for k in range(len(w)):
-                        z = dependents[root + d, k] + heads[root + h, k] + distances[bucket, k]
-                        total += w[k] * (z if z > _ZERO else _ZERO)
-                scores[at + h] = total
-            at += size
+                for k in range(len(w)):
+                    z = dependents[root + d, k] + heads[root + h, k] + distances[bucket, k]
+                    total += w[k] * tanh(z)
+                scores[at + d * size + h] = total
+        at += size * size
+
+
+@fast_kernel
+def fill_relu_scores(
+    dependents: Array,
+    heads: Array,
+    distances: Array,
+    w: Array,
+    table: Array,
+    offsets: Array,
+    scores: Array,
+) -> int:
+    """Row 0 is the one at offsets[0]. Gives the number of scores.
+
+    Loads are the limit, so arcs go two dependents by two heads, which share some of theirs.
+    """
+    at = 0
+    for sentence in range(len(offsets) - 1):
+        root, size = offsets[sentence] - offsets[0], offsets[sentence + 1] - offsets[sentence]
+        for d in range(1, size, 2):
+            e = min(d + 1, size - 1)
+            for h in range(0, size, 2):
+                i = min(h + 1, size - 1)
+                dh, di = _bucket(table, d, h), _bucket(table, d, i)
+                eh, ei = _bucket(table, e, h), _bucket(table, e, i)
+                to_dh = to_di = to_eh = to_ei = _ZERO
+                for k in range(len(w)):
+                    by_d, by_e = dependents[root + d, k], dependents[root + e, k]
+                    by_h, by_i = heads[root + h, k], heads[root + i, k]
+                    to_dh += w[k] * _relu(by_d + by_h + distances[dh, k])
+                    to_di += w[k] * _relu(by_d + by_i + distances[di, k])
+                    to_eh += w[k] * _relu(by_e + by_h + distances[eh, k])
+                    to_ei += w[k] * _relu(by_e + by_i + distances[ei, k])
+                scores[at + d * size + h], scores[at + d * size + i] = to_dh, to_di
+                scores[at + e * size + h], scores[at + e * size + i] = to_eh, to_ei
+        at += size * size
+    return at
 
 
 @fast_kernel
@@ -128,7 +163,8 @@ def score_pairs(
 ) -> Array:
     """Rows (R, H) -> flat square blocks of scores. The activation is tanh or else ReLU."""
     scores = np.zeros(square_offsets(offsets)[-1], w.dtype)
-    _forward(dependents, heads, distances, w, buckets.table, offsets, use_tanh, scores)
+    fill = _fill_tanh_scores if use_tanh else fill_relu_scores
+    fill(dependents, heads, distances, w, buckets.table, offsets, scores)
     return scores
 
 

@@ -9,7 +9,7 @@ from nmst.nn.norm import layer_norm
 from nmst.nn.packing import pack_sequences
 from nmst.nn.pairs import Buckets, pair_mlp, score_pairs
 from nmst.nn.param import Param, Table
-from nmst.nn.quantised import QuantisedLinear, QuantisedLSTM, quantised_rows
+from nmst.nn.quantised import QuantisedLSTM
 from nmst.nn.recurrent import bilstm
 from tests.gradcheck import assert_gradient
 
@@ -138,7 +138,7 @@ def test_packed_lstm_matches_one_step_at_a_time(dtype, tolerance):
 
 def test_int8_lstm_matches_the_plain_one():
     rng, units = np.random.default_rng(0), 20
-    offsets = np.cumsum([0, *rng.integers(2, 12, 60)])  # several groups of sentences
+    offsets = np.cumsum([0, *rng.integers(2, 12, 60)])  # more sentences than slots
     inputs, types = rng.normal(size=(30, 16)), rng.integers(0, 30, offsets[-1], np.int32)
     layers = [
         [rng.normal(0, 0.2, s).astype(np.float32) for s in [(2, width, 80), (2, units, 80), 160]]
@@ -147,13 +147,6 @@ def test_int8_lstm_matches_the_plain_one():
     expected = plain_bilstm(*layers[0], inputs[types], offsets)
     for layer in layers[1:]:
         expected = expected + plain_bilstm(*layer, expected, offsets)
-    A, scales = QuantisedLSTM(layers)(inputs.astype(np.float32), types, offsets)
-    errors = (A - 64.0) * scales[:, None] - expected
-    assert errors.std() < 0.04 * expected.std()
-
-
-def test_int8_argmax_in_blocks_equals_the_whole():
-    W, X = (p.value.astype(np.float32) for p in normal((8, 3000), (100, 8)))
-    layer, rows = QuantisedLinear(W), quantised_rows(X)
-    assert layer.argmax(*rows).tolist() == layer(*rows).argmax(axis=1).tolist()
-    assert (layer(*rows) - X @ W).std() < 0.03 * (X @ W).std()
+    A = QuantisedLSTM(layers)(inputs.astype(np.float32), types, offsets)
+    errors = (A - 64.0) / 63 * len(layers) - expected
+    assert errors.std() < 1.5 / 63 < 0.1 * expected.std()  # half a step of the output

@@ -36,6 +36,9 @@ class JointConfig(GraphConfig):
     dropout: float = 0.25
     word_dropout: float = 0.2  # for common words; rare ones are dropped more often
     subword_dropout: float = 0.1
+    rare_subwords: float = 0.0
+    role_dropout: float = 0.0
+    recurrent_dropout: float = 0.0  # of the weights from one step to the next
     vector_dropout: float = 0.1
     tag_dropout: float = 0.1  # with use_tags: sentences that come untagged, as input may
 

@@ -112,8 +112,10 @@ class Joint:
         tables = self.lexicon.look_up(types, self.vectors)
         features = {"type": types.of_word}  # ROOT's -1 is the last type
         if gold:
-            words = tables["words"][types.of_word, 0] + 1
-            features["rarity"] = 0.5 / (0.5 + np.bincount(words)[words])
+            for table in ("words", "subwords"):
+                rows = tables[table] + 1
+                counts = np.bincount(rows[types.of_word].ravel(), minlength=rows.max() + 1)
+                tables[f"{table}_counts"] = counts[rows].astype(np.float32)
             features["tag"] = self.tagset.ids(sentences)
             features |= self.labels.gold(sentences)
         return Batch.from_words(sentences.offsets, features, tables)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -45,13 +46,14 @@ class Network:
         X, back_inputs = self._inputs(batch)
         Y, back_encoder = self._encode(X, batch.offsets)
         Z, back_projection = affine(self.params["roles"], self.params["roles_bias"], Y)
+        Z, back_dropout = self._dropout(Z, self.config.role_dropout)
         columns = role_columns(self.config)
 
         def backprop(d_roles: dict[str, Array]) -> None:
             dZ = np.zeros_like(Z)
             for role, gradient in d_roles.items():
                 dZ[:, columns[role]] = gradient
-            back_inputs(back_encoder(back_projection(dZ)))
+            back_inputs(back_encoder(back_projection(back_dropout(dZ))))
 
         return {role: Z[:, span] for role, span in columns.items()}, backprop
 
@@ -131,7 +133,8 @@ class Network:
         backs = []
         for layer in range(self.config.layers):
             Wx, Wh, b = (self.params[name] for name in lstm_names(layer))
-            Y, back_lstm = bilstm(Wx, Wh, b, X, packing)
+            thin = partial(self._dropout, rate=self.config.recurrent_dropout)
+            Y, back_lstm = bilstm(Wx, Wh, b, X, packing, thin)
             X, back_dropout = self._dropout(X + Y if layer else Y, self.config.dropout)
             backs.append((layer, back_lstm, back_dropout))
 
@@ -152,12 +155,12 @@ class Network:
         if self.rng is None:
             return ids
         config = self.config
-        if table == "words":
-            # A rare word must often do without its own row, as unknown words always will.
-            rate = config.word_dropout + (1 - config.word_dropout) * batch["rarity"][:, None]
-            dropped = self.rng.random(ids.shape) < rate
-        elif table == "subwords":
-            dropped = self.rng.random(ids.shape) < config.subword_dropout
-        else:
+        if table == "input_tags":
             dropped = (self.rng.random(batch.rows) < config.tag_dropout)[batch.roots, None]
+        else:
+            # A rare word must often do without its own rows, as unknown words always will.
+            rate = config.word_dropout if table == "words" else config.subword_dropout
+            rare = 0.5 if table == "words" else config.rare_subwords + 1e-9
+            counts = batch.tables[f"{table}_counts"][batch["type"]]
+            dropped = self.rng.random(ids.shape) > (1 - rate) * counts / (counts + rare)
         return np.where(dropped & (ids != 0), np.int32(-1), ids)

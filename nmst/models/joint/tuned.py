@@ -4,20 +4,17 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.batch import Batch
-from nmst.core.jit import kernel
 from nmst.models.graph import Scores
 from nmst.models.joint.config import JointConfig
 from nmst.models.joint.network import DISTANCES, TABLE_WEIGHTS, lstm_names, role_columns
 from nmst.models.joint.tagset import Tagset
-from nmst.nn.activations import tanh
+from nmst.models.joint.tuned_heads import arc_scores, best_tags, label_scores
 from nmst.nn.embed import sum_rows
 from nmst.nn.norm import standardise
-from nmst.nn.pairs import score_pairs
 from nmst.nn.param import Params
-from nmst.nn.quantised import QuantisedLinear, QuantisedLSTM, quantised_rows
+from nmst.nn.quantised import QuantisedLSTM
 from nmst.nn.simd.floats import Linear
-
-_ZERO = np.float32(0)
+from nmst.nn.simd.int8 import quantise
 
 
 class TunedNetwork:
@@ -34,39 +31,32 @@ class TunedNetwork:
         b = b + np.einsum("i,sig->sg", p["gain_bias"], Wx).ravel()
         layers[0] = [p["gain"][:, None] * Wx, Wh, b]
         self._encoder = QuantisedLSTM(layers)
-        self._roles = {
-            role: QuantisedLinear(p["roles"][:, span], p["roles_bias"][span])
+        # The encoder gives its output divided by its depth.
+        roles = {
+            role: quantise(config.layers * p["roles"][:, span], p["roles_bias"][span])
             for role, span in role_columns(config).items()
         }
-        self._arc_weights = p["arc_distances"], p["arc_output"]
-        self._label_distances = p["label_distances"]
-        self._labels = QuantisedLinear(p["labels"], p["labels_bias"])
+        self._arcs = roles["arc_dependent"], roles["arc_head"], p["arc_distances"], p["arc_output"]
+        self._labels = (
+            roles["label_dependent"], roles["label_head"], p["label_distances"],
+            quantise(p["labels"], p["labels_bias"]),
+        )  # fmt: skip
         if len(tagset):
-            self._tags = QuantisedLinear(sum_rows(p["tag_atoms"], tagset.atoms).T)
+            self._tags = roles["tag"], quantise(sum_rows(p["tag_atoms"], tagset.atoms).T)
 
     def __call__(self, batch: Batch) -> Scores:
         inputs = self._inputs(batch.tables)
         encoded = self._encoder(inputs, batch["type"] % len(inputs), batch.offsets)
-        roles = {role: project(*encoded) for role, project in self._roles.items()}
-        arcs = score_pairs(
-            roles["arc_dependent"], roles["arc_head"], *self._arc_weights,
-            DISTANCES, batch.offsets, use_tanh=False,
-        )  # fmt: skip
-        dependents, governors = roles["label_dependent"], roles["label_head"]
 
         def labels(rows: Array, heads: Array) -> Array:
             roots = batch.roots[rows]
-            features = np.empty((len(rows), 2, dependents.shape[1]), np.float32)
-            _label_features(
-                dependents, governors, self._label_distances,
-                rows, roots + heads, DISTANCES.of(rows - roots, heads), features,
-            )  # fmt: skip
-            return self._labels(*quantised_rows(features.reshape(len(rows), -1)))
+            buckets = DISTANCES.of(rows - roots, heads)
+            return label_scores(encoded, rows, roots + heads, buckets, *self._labels)
 
-        if not len(self._tagset):
-            return Scores(arcs, labels)
-        tags = self._tags.argmax(*quantised_rows(roles["tag"]))
-        return Scores(arcs, labels, self._tagset.strings(tags[batch.words]))
+        tags = {}
+        if len(self._tagset):
+            tags = self._tagset.strings(best_tags(encoded, *self._tags)[batch.words])
+        return Scores(arc_scores(encoded, batch.offsets, *self._arcs), labels, tags)
 
     def _inputs(self, tables: dict[str, Array]) -> Array:
         """A row for each word type."""
@@ -77,22 +67,3 @@ class TunedNetwork:
             X = embedded if X is None else np.add(X, embedded, out=X)
         assert X is not None
         return standardise(X)[0]
-
-
-@kernel
-def _label_features(
-    dependents: Array,
-    heads: Array,
-    distances: Array,
-    rows: Array,
-    head_rows: Array,
-    buckets: Array,
-    features: Array,
-) -> None:
-    for i in range(len(rows)):
-        d, h, bucket = rows[i], head_rows[i], buckets[i]
-        for k in range(features.shape[2]):
-            z = dependents[d, k] + heads[h, k] + distances[bucket, k]
-            features[i, 0, k] = z if z > _ZERO else _ZERO
-        for k in range(features.shape[2]):
-            features[i, 1, k] = tanh(dependents[d, k]) * tanh(heads[h, k])

@@ -18,7 +18,7 @@ from nmst.nn.simd.tiling import PANEL, aligned_zeros, panel_count
 
 ZERO = 64
 _REACH = 63  # of an activation, either side of ZERO
-_UNIT_SCALE = np.float32(1 / _REACH)
+UNIT_SCALE = np.float32(1 / _REACH)
 # A 16-bit lane sums two products from each step of a group. Its weights' magnitudes
 # may total this much: rounding then adds at most a half to each.
 _LANE_BUDGET = (2**15 - 1) // _REACH - GROUP_STEPS
@@ -95,7 +95,7 @@ def quantise_rows(X: Array, A: Array, scales: Array) -> None:
         for k in range(X.shape[1]):
             bits = max(bits, np.float32(abs(X[row, k])).view(np.int32))
         peak = np.int32(bits).view(np.float32)
-        scales[row] = peak * _UNIT_SCALE
+        scales[row] = peak * UNIT_SCALE
         inverse = np.float32(1) / peak
         for k in range(X.shape[1]):
             A[row, k] = quantise_unit(X[row, k] * inverse)
@@ -170,7 +170,7 @@ def _multiply(
             A=argument(0),
             C=argument(2),
             row_scales=argument(3),
-            unit_scale=float(_UNIT_SCALE),
+            unit_scale=float(UNIT_SCALE),
             start=argument(4),
             start_rows=argument(5),
             panels=field("panels"),

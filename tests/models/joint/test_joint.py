@@ -11,6 +11,7 @@ from nmst.models.joint.config import JointConfig
 from nmst.models.joint.lexicon import WordTypes
 from nmst.models.joint.model import Joint
 from nmst.models.joint.tagset import Tagset
+from nmst.models.joint.tuned_heads import _argmax
 from tests.gradcheck import assert_model_gradients
 from tests.paths import CLEAN, DEMO_TRAIN
 
@@ -50,6 +51,12 @@ def test_the_int8_path_follows_the_float_path(tiny_model):
     labels = [scores.labels(batch.words, heads) for scores in (tuned, plain)]
     assert (labels[0] - labels[1]).std() < 0.04 * labels[1].std()
     assert (tuned.tags["feats"].hashes() == plain.tags["feats"].hashes()).mean() > 0.98
+
+
+def test_the_best_tag_is_the_first_with_the_highest_score():
+    scores = np.random.default_rng(0).integers(-40, 3, (200, 37)).astype(np.float32) / 7
+    scores[::2] -= 1  # some rows have only negative scores
+    assert [_argmax(scores, row) for row in range(200)] == scores.argmax(axis=1).tolist()
 
 
 def test_typographic_variants_are_one_word():
