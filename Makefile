@@ -12,6 +12,7 @@ CORPORA ?= data/corpora
 # Finished benchmark runs are kept here, and skipped when a target runs again.
 WORK ?= build/bench
 THREADS ?= 1
+FUZZ_SECONDS ?= 3600
 
 NMST = $(VENV)/bin/nmst
 DEV = $(VENV)-dev/bin/python
@@ -19,9 +20,11 @@ BENCH = $(VENV)-bench/bin/python
 BENCH_OPTIONS = --treebanks "$(TREEBANKS)" --work "$(WORK)" --threads $(THREADS) $(ARGS)
 INSTALL = -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint data bench bench-speed bench-embeddings bench-libovicky bench-zhang clean
+.PHONY: demo test lint fuzz data model bench clean
+.PHONY: $(addprefix bench-,speed text annotation scale embeddings libovicky zhang)
 
 demo: $(VENV)/ready
+	echo "We can't go to Dr. Smith's. It's late!" | $(NMST) parse --from text | $(NMST) show
 	mkdir -p build/demo
 	$(NMST) train data/demo/train.conllu --dev data/demo/dev.conllu --size small -o build/demo/demo.nmst
 	$(NMST) parse data/demo/test.conllu -m build/demo/demo.nmst --retag -o build/demo/parsed.conllu
@@ -35,8 +38,14 @@ lint: $(VENV)-dev/ready
 	$(DEV) -m ruff format --check .
 	$(DEV) -m mypy
 
+fuzz: $(VENV)-dev/ready
+	$(DEV) -m tests.fuzz.campaign --seconds $(FUZZ_SECONDS) $(ARGS)
+
 data:
 	$(PYTHON) data/download.py "$(TREEBANKS)" $(if $(SOURCE),--source "$(SOURCE)")
+
+model: $(VENV)-hub/ready
+	$(VENV)-hub/bin/python -m benchmarks.bundle $(BENCH_OPTIONS)
 
 bench: $(VENV)-bench/ready
 	$(BENCH) -m benchmarks.accuracy --peers "$(PEERS)" $(BENCH_OPTIONS)
@@ -44,12 +53,15 @@ bench: $(VENV)-bench/ready
 bench-speed: $(VENV)-bench/ready
 	$(BENCH) -m benchmarks.speed --peers "$(PEERS)" $(BENCH_OPTIONS)
 
+bench-text bench-annotation bench-scale: bench-%: $(VENV)-bench/ready
+	$(BENCH) -m benchmarks.$* $(BENCH_OPTIONS)
+
 bench-embeddings bench-libovicky bench-zhang: bench-%: $(VENV)-bench/ready
 	$(BENCH) -m benchmarks.$* --corpora "$(CORPORA)" $(BENCH_OPTIONS)
 
 # Keeps what took long to get: treebanks and benchmark runs.
 clean:
-	rm -rf $(VENV) $(VENV)-dev $(VENV)-bench build/demo build/lib dist *.egg-info
+	rm -rf $(VENV) $(VENV)-dev $(VENV)-bench $(VENV)-hub build/demo build/fuzz build/lib dist *.egg-info
 	rm -rf .hypothesis .mypy_cache .pytest_cache .ruff_cache
 	find nmst tests benchmarks data -name __pycache__ -prune -exec rm -rf {} +
 
