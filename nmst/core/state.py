@@ -48,6 +48,14 @@ class State:
         lines.decode()  # refuses what is not UTF-8
         return Strings.from_lines(lines)
 
+    def fields(self, name: str, *, whole: bool = True) -> Strings:
+        """Strings that go into a column of the output: as the whole value, or as part of it."""
+        strings = self.strings(name)
+        has_empty = whole and (strings.starts == strings.ends).any()
+        if has_empty or np.isin(strings.data, list(b"\t\r")).any():
+            raise ValueError(f"{name} holds a value that no column can")
+        return strings
+
     def vocab(self, name: str) -> Vocab:
         return Vocab(self.strings(name))
 

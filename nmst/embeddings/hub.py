@@ -22,6 +22,7 @@ _TABLE_NAME = "word_embeddings.weight"
 _PLACEHOLDER = re.compile(r"\[unused\d+\]")
 _BERT_TOKENIZER = re.compile(r"(Bert|DistilBert|Electra|MobileBert|ConvBert|MPNet)Tokenizer(Fast)?")
 _BLOCK_ROWS = 8192
+_LARGEST_VALUE = 1e15  # a block's sums of squares then fit float32
 _FLOAT_TYPES = {"F16": "<f2", "BF16": "<u2", "F32": "<f4", "F64": "<f8"}
 
 log = logging.getLogger(__name__)
@@ -46,8 +47,8 @@ def import_model(name: str, dim: int) -> Vectors:
         raise InputError(f"the model's files are damaged: they lack {error}", name) from None
     except (ValueError, TypeError, AttributeError, IndexError, SafetensorError) as error:
         raise InputError(f"the model's files are damaged: {error}", name) from None
-    if not np.isfinite(table).all():
-        raise InputError("the model's input table is not finite", name)
+    if not (np.abs(table) < _LARGEST_VALUE).all():
+        raise InputError("the model's input table is not finite, or far too large", name)
     if dim > table.shape[1]:
         raise UsageError(f"--dim is {dim}, but {name} has only {table.shape[1]} dimensions")
     end = next((pieces.index(end) for end in ("[SEP]", "</s>") if end in pieces), NO_ROW)

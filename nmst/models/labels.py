@@ -62,7 +62,7 @@ class Labels:
 
     @classmethod
     def from_state(cls, state: State) -> "Labels":
-        vocab = state.vocab("names")
+        vocab = Vocab(state.fields("names"))
         allowed = state.array("allowed", bool, (2, len(vocab)))
         if not allowed.any(axis=1).all():
             raise ValueError("no label is allowed")

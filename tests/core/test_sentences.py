@@ -4,6 +4,7 @@ import pytest
 from nmst.core.batch import Batch
 from nmst.core.sentences import Sentences
 from nmst.core.state import State
+from nmst.core.strings import Strings
 from nmst.formats.conll.reader import read_bytes, read_file
 from nmst.formats.conll.writer import write
 from tests.paths import CLEAN, DEMO_TRAIN, INPUTS
@@ -57,3 +58,13 @@ def test_a_state_hands_out_nothing_that_a_kernel_could_trip_on():
         state.array("nan", np.float32, (1,))
     with pytest.raises(ValueError, match="utf-8"):
         state.strings("text")
+
+
+@pytest.mark.parametrize("value", ["a\tb", "a\r", ""])
+def test_a_saved_value_that_would_break_a_column_is_refused(value):
+    state = State()
+    state.put_strings("sound", Strings.from_list(["a b", "_"]))
+    state.put_strings("labels", Strings.from_list(["obj", value]))
+    assert state.fields("sound").to_list() == ["a b", "_"]
+    with pytest.raises(ValueError, match="labels holds a value that no column can"):
+        state.fields("labels")

@@ -94,7 +94,7 @@ class Tagset:
 
     @classmethod
     def from_state(cls, state: State) -> "Tagset":
-        columns = {name: state.strings(name) for name in COLUMNS}
+        columns = {name: state.fields(name) for name in COLUMNS}
         if len({len(column) for column in columns.values()}) > 1:
             raise ValueError("the tag columns differ in length")
         return cls(columns)
