@@ -2,7 +2,7 @@
 
 import re
 
-from nmst.core.sentences import MAX_WORDS, Layout
+from nmst.core.sentences import CONLLU_COLUMNS, MAX_WORDS, Layout
 from nmst.formats.conll import scanner
 
 _FIXED_CAUSES = {
@@ -28,14 +28,18 @@ def describe(fault: int, detail: int, line: bytes, layout: Layout, is_first: boo
     if fault in _FIXED_CAUSES:
         return _FIXED_CAUSES[fault]
     fields = line.decode().strip("\ufeff").rstrip(" \t\r").split("\t")
+    if re.fullmatch(r'"(#.*|[0-9.-]+)"', fields[0]):
+        return "fields in quotes, as spreadsheets save them; save the file with tabs and no quoting"
     if fault == scanner.COLUMN_COUNT:
         return _column_count(fields, detail, layout, is_first)
     if fault == scanner.EMPTY_FIELD:
         name = layout.names[detail].upper() if detail < len(layout.names) else detail + 1
         return f"column {name} is empty; `_` stands for no value"
-    given = fields[layout.names.index("id")][:40]
+    given = fields[layout.names.index("id")].strip(" ")[:40]
     if fault == scanner.WRONG_ID:
         hint = " (blank line missing?)" if given == "1" else ""
+        if detail == 1 and given != "0":
+            hint = " (blank line inside a sentence?)"
         return f"ID {given}, {detail} expected{hint}"
     if fault == scanner.WRONG_RANGE:
         return f"range {given} must run upwards from the next word, {detail}, and overlap no other"
@@ -43,7 +47,7 @@ def describe(fault: int, detail: int, line: bytes, layout: Layout, is_first: boo
         return f"range {given} passes the end of the sentence, which has {detail} words"
     if fault == scanner.WRONG_EMPTY_NODE:
         return f"empty node {given} stands after word {detail}"
-    return f"ID {given!r} is not a number, a range such as 3-4 or an empty node such as 5.1"
+    return f"ID {given!r} is not a whole number, a range like 3-4 or an empty node like 5.1"
 
 
 def _column_count(fields: list[str], expected: int, layout: Layout, is_first: bool) -> str:
@@ -59,7 +63,8 @@ def _column_count(fields: list[str], expected: int, layout: Layout, is_first: bo
     if not fields[0][:1].isdigit():
         return f"{found}, and no ID: not a CoNLL file (Malt-TAB and MSTParser files are not read)"
     if layout.open_ended:
-        return f"{found}; for CoNLL-U or CoNLL-X, use --from conllu"
+        is_conllu = len(fields) == len(CONLLU_COLUMNS) and expected == len(layout.names)
+        return f"{found}; for CoNLL-U or CoNLL-X, use --from conllu" if is_conllu else found
     if len(fields) >= 12:
         return f"{found}; for CoNLL-2009, use --from conll09"
     if len(fields) == 8:

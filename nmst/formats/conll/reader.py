@@ -104,8 +104,10 @@ def _declared_layout(start: bytearray, source: str) -> Layout | None:
     key, _, value = header.partition(b"=")
     if key[:1] != b"#" or key[1:].strip() != HEADER_START[1:].strip():
         return None
-    if not value.isascii() or b"\r" in value:
-        raise InputError("global.columns must list ASCII names, on one line", source, 1)
+    if b"\r" in value:
+        return None  # for the scanner to report
+    if not value.isascii():
+        raise InputError("global.columns must list ASCII names", source, 1)
     names = tuple(value.decode().lower().split())
     if "form" not in names or len(set(names)) < len(names) or len(names) > 100:
         raise InputError("global.columns must name FORM, no column twice, 100 at most", source, 1)

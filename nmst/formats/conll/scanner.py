@@ -91,9 +91,9 @@ def _read_id(data: Array, start: int, end: int) -> tuple[int, int, int]:
             first, mark, number = number, int(byte), -1
         else:
             return -1, 0, -1
-    if mark == 0 or number < 0:
+    if mark == 0:
         return number, 0, -1
-    return first, mark, number
+    return (first if number > 0 else -1), mark, number
 
 
 @kernel

@@ -110,10 +110,15 @@ def test_files_joined_by_cat(name):
     [
         (ONE + "\n# c\n", "3: comments with no sentence"),
         (ONE.replace("\n", "\r") + TWO, "1: a carriage return"),
-        (ONE + "x\tw" + REST, "2: ID 'x' is not a number"),
-        (ONE + "٢\tw" + REST, "2: ID '٢' is not a number"),
-        (ONE + "2-\tw" + REST, "2: ID '2-' is not a number"),
+        ("# global.columns = ID FORM\r1\tw\r", "1: a carriage return"),
+        (ONE + "x\tw" + REST, "2: ID 'x' is not a whole number"),
+        (ONE + "٢\tw" + REST, "2: ID '٢' is not a whole number"),
+        (ONE + "2-\tw" + REST, "2: ID '2-' is not a whole number"),
         (ONE + "9" * 30 + "\tw" + REST, "2: ID 9+, 2 expected"),
+        ("1.0\tw" + REST, "1: ID '1.0' is not a whole number"),
+        ('"# text = a, b"\n' + ONE, "1: fields in quotes"),
+        ('"1"\t"w"' + REST, "1: fields in quotes"),
+        (ONE + "\n" + TWO, "3: ID 2, 1 expected .blank line inside a sentence"),
         ("0\tw" + REST, "1: ID 0, 1 expected"),
         ("2-3\tw" + REST + ONE, "1: range 2-3 must run upwards"),
         ("1-2\tw" + REST + ONE + "2-3\tw" + REST, "3: range 2-3 must .* overlap"),
@@ -142,6 +147,18 @@ def test_faults_name_their_line(text, message):
 def test_endless_input_is_refused_at_the_limit(block, message):
     with pytest.raises(InputError, match=f"^in:{message}"):
         next(read_stream(itertools.repeat(block), "in", Layout()))
+
+
+@pytest.mark.parametrize(
+    ("widths", "cause"),
+    [
+        ([10], "10 columns, 12 expected; for CoNLL-U or CoNLL-X, use --from conllu"),
+        ([16, 15], "15 columns, 16 expected"),
+    ],
+)
+def test_another_format_is_suggested_only_if_it_fits(widths, cause):
+    text = "".join(f"{i}" + "\t_" * (width - 1) + "\n" for i, width in enumerate(widths, 1))
+    assert outcome(text.encode(), 100, CONLL09)[-1] == [f"in:{len(widths)}: {cause}"]
 
 
 def test_skipping_loses_only_the_bad_sentences():
