@@ -6,22 +6,26 @@ from typing import Any
 from nmst import archive
 from nmst.core.files import PathName, source_name
 from nmst.core.state import State
+from nmst.formats.pictures.text import visible
+from nmst.models import BUNDLED_MODEL
 from nmst.nn.simd.target import variant
 
 Row = tuple[str, str]
 
 
-def describe(path: PathName) -> list[Row]:
-    """Rows of a heading and a value."""
+def describe(path: PathName | None = None) -> list[Row]:
+    """Rows of a heading and a value that is safe to print. By default, of the bundled model."""
+    path = BUNDLED_MODEL if path is None else path
     data, source = archive.read(path, "model or vector"), source_name(path)
     with archive.reporting_damage(source):
         kind, version, state = archive.unpack(data)
         size = f"{len(data) / 1e6:,.1f} MB" if len(data) >= 1e6 else f"{len(data):,} bytes"
-        return [
+        rows = [
             ("File", source),
             ("Kind", f"{kind} file, format {version}, {size}"),
             *(_model_rows(state) if kind == "model" else _vector_rows(state)),
         ]
+        return [(heading, "\n".join(map(visible, value.splitlines()))) for heading, value in rows]
 
 
 def _model_rows(state: State) -> Iterator[Row]:
@@ -30,6 +34,7 @@ def _model_rows(state: State) -> Iterator[Row]:
     yield "Architecture", meta["architecture"]
     yield "Reads", ", ".join(_columns_read(meta["architecture"], settings))
     yield "Writes", ", ".join(_columns_written(meta))
+    yield "Plain text", _text_formats(meta)
     for file in record["files"]:
         size = f"{file['sentences']:,} sentences, {file['words']:,} words"
         yield "Trained on", f"{file['name']}: {size}"
@@ -52,7 +57,12 @@ def _columns_read(architecture: str, settings: dict[str, Any]) -> list[str]:
 
 def _columns_written(meta: dict[str, Any]) -> list[str]:
     tags = ["UPOS", "XPOS", "FEATS"] if meta["architecture"] == "joint" else []
-    return [*tags, "HEAD", "DEPREL"]
+    return [*["LEMMA"] * ("lemmatizer" in meta), *tags, "HEAD", "DEPREL"]
+
+
+def _text_formats(meta: dict[str, Any]) -> str:
+    has_segmenter = "segmenter" in meta.get("tokenizer", {})
+    return "--from text, lines or tokens" if has_segmenter else "--from tokens only"
 
 
 def _vector_rows(state: State) -> Iterator[Row]:

@@ -9,9 +9,9 @@ _VALUE_WIDTH = 80
 
 
 @click.command("info")
-@click.argument("model")
-def command(model: str) -> None:
-    """Describe a model or a vector file."""
+@click.argument("model", required=False)
+def command(model: str | None) -> None:
+    """Describe a model or a vector file, by default the bundled English model."""
     from nmst.api.description import describe
 
     for heading, value in describe(model):
@@ -24,4 +24,4 @@ def command(model: str) -> None:
         ]
         text = heading.ljust(_HEADING_WIDTH) + ("\n" + " " * _HEADING_WIDTH).join(lines)
         # As bytes, so that names come out in UTF-8 whatever the locale.
-        click.echo(text.encode(errors="backslashreplace"))
+        click.echo(text.encode())

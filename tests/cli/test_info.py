@@ -22,7 +22,7 @@ def test_a_model_is_described_with_no_kernel(spawn, narrow_model, tmp_path):
     assert rows["Trained on"] == "train.conllu: 46 sentences, 364 words"
     assert re.fullmatch(r"UAS \d+\.\d\d, LAS \d+\.\d\d", rows["Dev scores"])
     assert {"width=16", "epochs=5", "use_tags=true"} <= set(rows["Settings"].split())
-    assert rows["Vectors"] == "none"
+    assert (rows["Vectors"], rows["Plain text"]) == ("none", "--from tokens only")
     assert rows["Int8 kernels"].startswith(variant())
     assert list(cache.rglob("*.nbc")) == []
 
@@ -30,7 +30,8 @@ def test_a_model_is_described_with_no_kernel(spawn, narrow_model, tmp_path):
 def test_a_tagging_model_reads_forms_and_writes_tags(cli, tiny_model):
     rows = rows_of(cli("info", tiny_model("joint")).stdout)
     assert rows["Reads"] == "FORM"
-    assert {"UPOS", "FEATS", "HEAD"} <= set(rows["Writes"].split(", "))
+    assert rows["Writes"] == "LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL"
+    assert rows["Plain text"] == "--from text, lines or tokens"
 
 
 def test_vectors_are_described_alone_and_in_a_model(cli, tiny_model, demo_vectors, tmp_path):
@@ -42,13 +43,12 @@ def test_vectors_are_described_alone_and_in_a_model(cli, tiny_model, demo_vector
         assert rows["Vector source"] == "demo.vec"
 
 
-def test_credit_is_shown(cli, narrow_model, tmp_path):
+def test_the_default_is_the_bundled_model_with_its_credit(cli, narrow_model, tmp_path, monkeypatch):
     state = archive.load(narrow_model, "model", lambda state: state)
-    state.meta["record"]["credit"] = "Trees by Åsa.\nCC BY-SA 4.0"
+    state.meta["record"]["credit"] = "Trees by Åsa.\nCC BY-SA 4.0\x1b[2J"
     (tmp_path / "m.nmst").write_bytes(archive.to_bytes("model", state))
-    assert (
-        rows_of(cli("info", tmp_path / "m.nmst").stdout)["Credit"] == "Trees by Åsa. CC BY-SA 4.0"
-    )
+    monkeypatch.setattr("nmst.api.description.BUNDLED_MODEL", tmp_path / "m.nmst")
+    assert rows_of(cli("info").stdout)["Credit"] == "Trees by Åsa. CC BY-SA 4.0<U+001B>[2J"
 
 
 @pytest.mark.parametrize("command", [["info"], ["parse", CLEAN, "-m"]])
