@@ -14,6 +14,7 @@ from nmst.formats.pictures.gold import with_gold
 from nmst.formats.pictures.page import page_pieces
 from nmst.formats.pictures.terminal import tree_text
 from nmst.formats.pictures.trees import Tree, to_trees
+from nmst.formats.token_lists import to_conllu
 
 Source = PathName | TokenList | Iterable[TokenList]
 
@@ -55,8 +56,8 @@ def _read(source: Source, name: str) -> Iterator[Tree]:
     if isinstance(source, str | os.PathLike):
         chunks = read_file(source)
     else:
-        sentences = [source] if isinstance(source, TokenList) else source
-        chunks = read_stream((each.serialize().encode() for each in sentences), name, Layout())
+        data, _ = to_conllu([source] if isinstance(source, TokenList) else source)
+        chunks = read_stream([data], name, Layout())
     is_empty = True
     for tree in to_trees(chunks):
         is_empty = False

@@ -2,10 +2,13 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,29 +18,54 @@ _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
 log = logging.getLogger(__name__)
 
 
-class _CompileNotice(event.Listener):
-    """Explains the wait, once. numba sends the event only when its cache has no answer."""
+class _DiskCache(NullCache):
+    """numba's own cache, but opened on first use, and never a reason to fail."""
 
-    given = False
+    def __init__(self, function: Callable[..., Any]):
+        self._function = function
 
-    def on_start(self, event: Any) -> None:
-        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("nmst."):
-            self.given = True
-            log.info("compiling kernels for this machine; later runs start at once")
+    @cached_property
+    def _files(self) -> Any:
+        try:
+            return FunctionCache(self._function)
+        except RuntimeError:  # no folder is writable, so each run compiles anew
+            return NullCache()
 
-    def on_end(self, event: Any) -> None:
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        found = self._files.load_overload(sig, _ForLoading(target_context))
+        if found is None:
+            _announce_compiling()
+        return found
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        with suppress(OSError):  # a full disk
+            self._files.save_overload(sig, cres)
+
+
+class _ForLoading:
+    """A target context that skips importing numba's compiler, a third of our start-up."""
+
+    def __init__(self, context: Any):
+        self._context = context
+
+    def refresh(self) -> None:
         pass
 
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
 
-event.register("numba:compile", _CompileNotice())
+
+@cache
+def _announce_compiling() -> None:
+    log.info("compiling kernels for this machine; later runs start at once")
 
 
 def _compile(function: Function, **options: Any) -> Function:
     options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no folder is writable, so each run compiles anew
-        return cast(Function, numba.njit(**options)(function))
+    dispatcher: Any = numba.njit(**options)(function)
+    dispatcher._cache = _DiskCache(function)  # all that `cache=True` does
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:

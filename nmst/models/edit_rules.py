@@ -3,7 +3,6 @@
 The lemmatiser and the expander of multiword tokens are both built on them.
 """
 
-import os
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -27,6 +26,13 @@ _MAX_FEATURES = 32
 _MAX_WEIGHTS = 1 << 17
 _EPOCHS = 6
 _RATE = 0.25
+_FIRST_SQUARE = 0.1
+
+
+def shared_start(first: str, second: str) -> int:
+    """The length of the longest common prefix."""
+    shortest = min(len(first), len(second))
+    return next((i for i in range(shortest) if first[i] != second[i]), shortest)
 
 
 class Rule(NamedTuple):
@@ -41,7 +47,7 @@ class Rule(NamedTuple):
     @classmethod
     def between(cls, old: str, new: str) -> "Rule":
         old_start = new_start = 0
-        size = len(os.path.commonprefix([old, new]))
+        size = shared_start(old, new)
         if 2 * size < min(len(old), len(new)):
             old_start, new_start, size = SequenceMatcher(None, old, new).find_longest_match()
         if not size:
@@ -86,11 +92,18 @@ class EditRules:
         words: Strings,
         contexts: Array,
         golds: Array,
+        start: "EditRules | None" = None,
     ) -> "EditRules":
-        """`uses` counts the examples that give each known string. A gold of -1 teaches nothing."""
-        size = min(_MAX_WEIGHTS, 16 << len(words).bit_length())
-        model = cls(rules, known, np.zeros(size, np.float32))
-        squares = np.full(size, 0.1, np.float32)
+        """`uses` counts the examples that give each known string. A gold of -1 teaches nothing.
+
+        Training may go on from `start`, if `rules` begin with its rules.
+        """
+        size = min(_MAX_WEIGHTS, 8 << len(words).bit_length(), 256 << len(rules).bit_length())
+        weights = start._weights if start else np.zeros(1, np.float32)
+        # Cells are masked hashes, so a table that repeats itself gives the same scores.
+        weights = np.resize(weights, max(size, len(weights)))
+        model = cls(rules, known, weights)
+        squares = _FIRST_SQUARE + np.abs(weights) / _RATE  # so that old weights move slowly
         rng = np.random.default_rng(0)
         for _ in range(_EPOCHS):
             order = rng.permutation(np.flatnonzero(golds >= 0))
@@ -239,13 +252,13 @@ def _choose_or_learn(
             rule = candidates[i, 0]
             result, ending = _SEED, np.uint64(0)
             for piece in range(3):
-                source, first, last = data, candidates[i, 1], candidates[i, 2]
+                first, last = candidates[i, 1], candidates[i, 2]
                 if piece != 1:
                     part = 4 * rule + (_NEW_SUFFIX if piece else _NEW_PREFIX)
-                    source, first, last = parts, part_starts[part], part_ends[part]
+                    first, last = part_starts[part], part_ends[part]
                 for position in range(first, last):
-                    result = _mix(result, np.uint64(source[position]))
-                    ending = (ending << np.uint64(8)) | np.uint64(source[position])
+                    byte = np.uint64(data[position] if piece == 1 else parts[position])
+                    result, ending = _mix(result, byte), (ending << np.uint64(8)) | byte
             entry = known_slots[probe(known_slots, known_keys, result)]
             is_known = entry >= 0
             if learning and rule == choices[word]:

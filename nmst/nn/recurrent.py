@@ -1,7 +1,5 @@
 """A bidirectional LSTM. Its four gates lie side by side: input, forget, output, candidate."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from nmst.core.arrays import Array
@@ -14,18 +12,8 @@ from nmst.nn.simd.floats import multiply_add, pack
 _ONE = np.float32(1)
 
 
-def bilstm(
-    Wx: Param,
-    Wh: Param,
-    b: Param,
-    X: Array,
-    packing: Packing,
-    dropout: Callable[[Array], tuple[Array, Backprop]] = lambda W: (W, lambda dW: dW),
-) -> tuple[Array, Backprop]:
-    """X (R, I) -> Y (R, 2H), for Wx (2, I, 4H), Wh (2, H, 4H) and b (8H,).
-
-    `dropout` thins Wh, once for all steps, and so costs nothing inside their loop.
-    """
+def bilstm(Wx: Param, Wh: Param, b: Param, X: Array, packing: Packing) -> tuple[Array, Backprop]:
+    """X (R, I) -> Y (R, 2H), for Wx (2, I, 4H), Wh (2, H, 4H) and b (8H,)."""
     units, steps = Wh.value.shape[1], packing.steps
     Y = np.empty((len(X), 2, units), X.dtype)
     saved = []
@@ -34,20 +22,19 @@ def bilstm(
         gates = inputs @ Wx.value[side]
         cells, hidden = np.empty((2, len(X), units), X.dtype)
         bias = b.value.reshape(2, 4, units)[side]
-        recurrent, back_dropout = dropout(Wh.value[side])
-        _forward(gates, pack(recurrent), bias, steps, cells, hidden)
+        _forward(gates, pack(Wh.value[side]), bias, steps, cells, hidden)
         Y[rows, side] = hidden
-        saved.append((inputs, gates, cells, hidden, recurrent, back_dropout))
+        saved.append((inputs, gates, cells, hidden))
 
     def backprop(dY: Array) -> Array:
         dX = np.zeros_like(X)
         for side, rows in enumerate(packing.rows):
-            inputs, gates, cells, hidden, recurrent, back_dropout = saved[side]
+            inputs, gates, cells, hidden = saved[side]
             d_hidden = dY.reshape(Y.shape)[rows, side]
             d_gates, d_cells = np.empty_like(gates), np.zeros((steps[1], units), X.dtype)
-            _backward(gates, pack(recurrent.T), steps, cells, d_hidden, d_cells, d_gates)
+            _backward(gates, pack(Wh.value[side].T), steps, cells, d_hidden, d_cells, d_gates)
             Wx.grad[side] += inputs.T @ d_gates
-            Wh.grad[side] += back_dropout(hidden[packing.previous].T @ d_gates[steps[1] :])
+            Wh.grad[side] += hidden[packing.previous].T @ d_gates[steps[1] :]
             b.grad.reshape(2, -1)[side] += d_gates.sum(axis=0)
             dX[rows] += d_gates @ Wx.value[side].T
         return dX

@@ -12,13 +12,12 @@ from nmst.training.data import Treebank
 
 
 def finished(bundle: Bundle, data: Treebank, seed: int) -> Bundle:
-    """A fine-tuned model keeps its tokenizer and lemmas, which come from more data."""
+    """A fine-tuned model keeps its tokenizer, which comes from more data, and adds lemmas."""
     tokenizer, lemmatizer = bundle.tokenizer, bundle.lemmatizer
     with threadpool_limits(1):
         temperatures = calibrate(bundle.model, data.dev)
         if bundle.architecture == "joint":
             if tokenizer is None and bundle.model.config.tokenizer:
                 tokenizer = Tokenizer.train(data.train, data.dev, seed)
-            if lemmatizer is None:
-                lemmatizer = Lemmatizer.train(data.train)
+            lemmatizer = Lemmatizer.train(data.train, lemmatizer)
     return replace(bundle, temperatures=temperatures, tokenizer=tokenizer, lemmatizer=lemmatizer)

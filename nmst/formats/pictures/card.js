@@ -1,10 +1,13 @@
 // One tree's card: its heading, text and figure, and what pointing at a word does.
 
 const SHOWN_ELSEWHERE = new Set(["sent_id", "text", "rank", "tree_prob"]);
+const NEW_PART = /^new(doc|par)( id)?$/;
 
 function drawCard(tree, found) {
   const dir = tree.rtl ? "rtl" : "ltr";
-  const remarks = tree.comments.filter(({ key }) => !SHOWN_ELSEWHERE.has(key));
+  const remarks = tree.comments.filter(
+    ({ key, value }) => !SHOWN_ELSEWHERE.has(key) && !NEW_PART.test(key || value),
+  );
   const figure = drawFigure(tree, found);
   const card = html("article", { class: classes({ alternative: tree.best !== tree }) }, [
     drawHeading(tree),

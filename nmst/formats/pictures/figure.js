@@ -8,6 +8,7 @@ const LABEL_HEIGHT = 17;
 const WORD_HEIGHT = 42;
 const CORNER = 7;
 const ARROW = 7;
+const FAR = 10; // words, beyond which a head may be out of view, so the label names it
 
 const ruler = document.createElement("canvas").getContext("2d");
 
@@ -27,24 +28,27 @@ function clipped(text) {
 }
 
 /** `parts` are the label's [text, class] pairs. */
-function makeArc(word, head, state, parts) {
+function makeArc(tree, word, head, state, parts) {
+  if (head && Math.abs(head - word.id) > FAR) {
+    parts = [...parts, [`· head ${head}`, "far"], [tree.words[head - 1].form, "far"]];
+  }
   const given = parts.filter(([text]) => text !== "_").map(([text, kind]) => [clipped(text), kind]);
   const text = given.map(([part]) => part).join(" ");
   const labelWidth = text ? Math.ceil(textWidth(text, "deprel")) + (state ? 12 : 6) : 0;
   return { word: word.id, head, state, parts: given, labelWidth };
 }
 
-function ownArc(word) {
+function ownArc(tree, word) {
   const onlyLabelIsWrong = word.wrong && !word.wrong_head;
   const parts = [[word.label, onlyLabelIsWrong ? "struck" : ""]];
   if (word.wrong_head) parts.unshift(["×", ""]);
   if (word.doubtful) parts.push([percent(word.probability), ""]);
   if (onlyLabelIsWrong) parts.push([word.gold_label, "right"]);
-  return makeArc(word, word.head, states(word), parts);
+  return makeArc(tree, word, word.head, states(word), parts);
 }
 
-function goldArc(word) {
-  return makeArc(word, word.gold_head, "gold", [[word.gold_label, ""]]);
+function goldArc(tree, word) {
+  return makeArc(tree, word, word.gold_head, "gold", [[word.gold_label, ""]]);
 }
 
 /** Under the form: the ID and tag, and a label that has no arc to stand on. */
@@ -65,10 +69,9 @@ function depth(arcs) {
 
 /** `found` holds the words that the search matched. */
 function drawFigure(tree, found) {
-  const above = tree.words.filter((word) => word.head !== null).map(ownArc);
-  const below = tree.words.filter((word) => word.wrong_head).map(goldArc);
-  const widths = tree.words.map(wordWidth);
-  const { centres, width } = layOut(widths, [above, below]);
+  const above = tree.words.filter((word) => word.head !== null).map((word) => ownArc(tree, word));
+  const below = tree.words.filter((word) => word.wrong_head).map((word) => goldArc(tree, word));
+  const { boxes, width } = layOut(tree.words.map(wordWidth), [above, below]);
   const mirrored = tree.rtl ? (x) => width - x : (x) => x;
   const top = Math.ceil(depth(above));
   const height = Math.ceil(top + WORD_HEIGHT + depth(below));
@@ -80,14 +83,14 @@ function drawFigure(tree, found) {
     ...drawn.map(({ line }) => line),
     ...drawn.map(({ label }) => label),
     ...tree.words.map((word, i) =>
-      drawWord(word, found.has(word), mirrored(centres[word.id]), top, widths[i]),
+      drawWord(word, found.has(word), mirrored(boxes[i].centre), top, boxes[i].width),
     ),
   ]);
 }
 
 function drawWord(word, found, x, y, width) {
-  const kind = `word ${states(word)} ${classes({ found, unattached: word.head === null })}`;
-  return svg("g", { class: kind, "data-word": word.id }, [
+  const flags = { found, unattached: word.head === null, sign: !/[\p{L}\p{N}]/u.test(word.form) };
+  return svg("g", { class: `word ${states(word)} ${classes(flags)}`, "data-word": word.id }, [
     svg("rect", { x: x - width / 2, y: y + 2, width, height: WORD_HEIGHT - 4, rx: 5 }),
     svgText("form", x, y + 19, [clipped(word.form)]),
     svgText("tag", x, y + 35, [caption(word)]),

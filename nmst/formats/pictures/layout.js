@@ -9,18 +9,19 @@ const LEG_GAP = 8;
 const LABEL_MARGIN = 8;
 const LABEL_REACH = 130; // from its word, so that a long arc's label is in view with the word
 
-/** Gives arcs `level`, `wordX`, `headX` and `labelX`. Returns the words' centres and the width. */
+/** Gives arcs `level`, `wordX`, `headX` and `labelX`. Returns each word's box, and the width. */
 function layOut(wordWidths, sides) {
   const count = wordWidths.length;
   const legs = sides.map((arcs) => {
     stack(arcs, count);
     return spreadLegs(arcs, count);
   });
-  const centres = [];
+  const boxes = [];
   let edge = 0;
   for (let word = 1; word <= count; word++) {
     const own = legs.map((side) => side[word]);
-    let half = Math.max(wordWidths[word - 1], ...own.map((side) => side.length * LEG_GAP)) / 2;
+    const width = Math.max(wordWidths[word - 1], ...own.map((side) => side.length * LEG_GAP));
+    let half = width / 2;
     let centre = 0;
     for (const { arc, offset, other } of own.flat()) {
       if (!arc.head) {
@@ -30,15 +31,16 @@ function layOut(wordWidths, sides) {
         centre = Math.max(centre, start + arc.labelWidth + 2 * LABEL_MARGIN - offset);
       }
     }
-    centres[word] = Math.ceil(Math.max(centre, edge + WORD_GAP / 2 + half));
-    edge = centres[word] + half + WORD_GAP / 2;
+    centre = Math.ceil(Math.max(centre, edge + WORD_GAP / 2 + half));
+    boxes.push({ centre, width });
+    edge = centre + half + WORD_GAP / 2;
     for (const leg of own.flat()) {
-      leg.x = centres[word] + leg.offset;
+      leg.x = centre + leg.offset;
       leg.arc[leg.arc.word === word ? "wordX" : "headX"] = leg.x;
     }
   }
   sides.forEach((arcs, side) => arcs.forEach((arc) => placeLabel(arc, legs[side])));
-  return { centres, width: Math.ceil(edge) };
+  return { boxes, width: Math.ceil(edge) };
 }
 
 function ends(arc) {

@@ -66,11 +66,12 @@ let listed;
 
 function summarise() {
   const sentences = [...new Set(listed.map((tree) => tree.best))];
-  const share = sentences.length < trees.at(-1).number ? `${sentences.length.toLocaleString("en")} of ` : "";
+  const all = trees.at(-1).number;
+  const share = sentences.length < all ? `${sentences.length.toLocaleString("en")} of ` : "";
   const total = (state) =>
     `${sum(sentences, (tree) => tree.counts[state]).toLocaleString("en")} ${state}`;
   const parts = [
-    share + counted(trees.at(-1).number, "sentence"),
+    share + counted(all, "sentence"),
     counted(sum(sentences, (tree) => tree.words.length), "word"),
     hasConfidence && total("doubtful"),
     hasGold && total("wrong"),

@@ -24,7 +24,7 @@ _HEAD_CHARACTERS = 1 << 14  # what tells the kind of file
 _PAUSE_SECONDS = 0.02
 _BYTE_ORDER_MARK = "\ufeff"
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # the decoder gives surrogates for bad bytes
-_WORD_LINE = re.compile(r"^1\t(?:[^\t\n]+\t){8,}[^\t\n]", re.MULTILINE)
+_WORD_LINE = re.compile(r"^1(?=.*\t_)(?:\t[^\t\n]+){9,}", re.MULTILINE)
 _LINE_END = re.compile(r"\r\n?|\n")
 
 log = logging.getLogger(__name__)

@@ -121,7 +121,7 @@ def _span(
             for digit in range(4 if escape == escapes[_LAST_SPACE] else 0):
                 output[size] = _DIGITS[(code >> (12 - 4 * digit)) & 15]
                 size += 1
-        elif escape and code != _BAR and code != _BACKSLASH:  # noqa: SIM109
+        elif escape and code != _BAR and code != _BACKSLASH:
             output[size] = _SPACE
             size += not in_space
             in_space = True
@@ -182,7 +182,7 @@ def _write(
             for position in range(start + 1, end - 1):
                 code = codes[position]
                 is_odd = code <= _LAST_SPACE and escapes[code] != 0
-                is_odd = is_odd and code != _BAR and code != _BACKSLASH  # noqa: SIM109
+                is_odd = is_odd and code != _BAR and code != _BACKSLASH
                 if is_odd and (code != _SPACE or codes[position + 1] == _SPACE):
                     size = _phrase(output, size, _SPACES_INSIDE)
                     size = _span(output, size, codes, escapes, start, end, _BAR)

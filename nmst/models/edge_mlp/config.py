@@ -11,7 +11,7 @@ from nmst.models.graph import GraphConfig
 _RATES = {"adamw": 0.003, "adagrad": 0.03, "sgd": 0.5}
 # A second layer costs its width squared for every pair of words.
 _TWO_LAYER_WIDTH = 128
-_MAX_WIDTH = 4096
+MAX_WIDTH = 4096
 
 
 @dataclass(frozen=True)
@@ -25,24 +25,22 @@ class EdgeConfig(GraphConfig):
     layers: int = 1  # hidden layers of the arc scorer; with 0 it is linear
     width: int = 0  # of each of those; 0 for half the input size
     label_width: int = 128
-    lemma_dropout: float = 0.2
-    vector_dropout: float = 0.3
-    vector_norm: float = 2.0
-    init: float = 0.1
+    lemma_dropout: float = 0.25
+    vector_dropout: float = 0.4
     table_rate_factor: float = 3.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.layers > 2:
             raise UsageError("layers must be 0, 1 or 2")
-        if max(self.width, self.label_width) > _MAX_WIDTH:
-            raise UsageError(f"width and label_width must be {_MAX_WIDTH:,} or less")
+        if max(self.width, self.label_width) > MAX_WIDTH:
+            raise UsageError(f"width and label_width must be {MAX_WIDTH:,} or less")
 
     @classmethod
     def defaults(cls, words: int, settings: Mapping[str, Any]) -> dict[str, Any]:
         return {
-            "epochs": min(30, max(4, round(3000 / math.sqrt(words)))),
-            "batch_words": min(800, max(100, round(2 * math.sqrt(words), -2))).__int__(),
+            "epochs": min(30, max(4, round(120 / words**0.25))),
+            "batch_words": 100 * min(8, max(1, round(math.sqrt(words) / 50))),
             "learning_rate": _RATES[settings.get("optimizer", cls.optimizer)],
             "width": _TWO_LAYER_WIDTH if settings.get("layers") == 2 else 0,
         }

@@ -12,6 +12,7 @@ import numpy as np
 from nmst.core.arrays import Array
 from nmst.core.batch import Batch
 from nmst.core.sentences import Sentences
+from nmst.core.spelling import fold
 from nmst.core.state import State
 from nmst.core.strings import Strings
 from nmst.core.vectors import Vectors
@@ -86,7 +87,9 @@ class Features:
         if self.vectors is not None:
             forms, types = sentences.column("form").distinct()
             columns["type"] = types.astype(np.int32) + 1
-            tables["vectors"] = np.vstack([self.vectors.sentence_end, self.vectors.embed(forms)])
+            words = self.vectors.embed(forms.map(fold))
+            # Standardised vectors then have a length of about 1, as a one-hot input has.
+            tables["vectors"] = np.vstack([self.vectors.sentence_end, words]) / self.dim**0.5
         batch = Batch.from_words(sentences.offsets, columns, tables)
         for name in columns.keys() & {"tag", "type"}:
             batch[name][batch.offsets[:-1]] = _BOUNDARY
@@ -152,4 +155,4 @@ def _lemmas(sentences: Sentences) -> Strings:
     missing = lemmas.is_blank()
     if missing.any():
         lemmas = lemmas.replaced(missing, sentences.column("form").lower())
-    return lemmas.composed()
+    return lemmas.map(fold)

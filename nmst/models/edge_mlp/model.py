@@ -1,6 +1,8 @@
 """Two networks over the same input: the paper's arc scorer, and a label classifier."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,20 +14,23 @@ from nmst.core.sentences import Sentences
 from nmst.core.state import State
 from nmst.core.vectors import Vectors
 from nmst.core.vocab import Vocab
-from nmst.models.edge_mlp.config import EdgeConfig
+from nmst.models.edge_mlp.config import MAX_WIDTH, EdgeConfig
 from nmst.models.edge_mlp.edges import Edges
-from nmst.models.edge_mlp.features import ROLES, SLOTS, Features, Inputs
+from nmst.models.edge_mlp.features import ROLES, SLOTS, Features
 from nmst.models.edge_mlp.projection import Projection, project
-from nmst.models.edge_mlp.scorers import ArcScorer, LabelScorer, score_arcs, score_labels
+from nmst.models.edge_mlp.scorers import ArcScorer, LabelScorer, score_arcs, score_labels, thinned
 from nmst.models.graph import GraphPredictor, Scores, arc_loss
 from nmst.models.labels import Labels
 from nmst.nn.dense import dropout
 from nmst.nn.losses import cross_entropy
-from nmst.nn.param import Param, Table, glorot, random_table, zeros
+from nmst.nn.param import Param, glorot, random_table, zeros
 from nmst.nn.storage import put_params, stored_param, stored_table
 
 _TABLES = {f"{network}_{role}" for network in ("arc", "label") for role in ROLES}
+_INITIAL_DEVIATION = 0.1  # of the weights of one-hot inputs
 _ROWS_AT_ONCE = 1024  # in parsing, so that the wide first layer stays in the CPU's cache
+
+_LossAndGradients = tuple[float, Array, Array]  # of the dependents' shares, and of the heads'
 
 
 @dataclass(eq=False)
@@ -50,7 +55,7 @@ class EdgeMLP:
         if not features.size:
             raise UsageError("no input is left: switch on position, tags or lemmas, or add vectors")
         if config.layers and not config.width:
-            config = replace(config, width=features.size // 2)
+            config = replace(config, width=min(features.size // 2, MAX_WIDTH))
         return cls(config, features, labels, _initial_params(config, features, labels, rng))
 
     def grown(self, train: Sentences, rng: np.random.Generator) -> Self:
@@ -68,40 +73,38 @@ class EdgeMLP:
     def backprop(self, batch: Batch, rng: np.random.Generator) -> float:
         config = self.config
         inputs = self.features.inputs(batch, rng.random(batch.rows) < config.lemma_dropout)
-        inputs = replace(
-            inputs,
-            vectors=dropout(
-                inputs.vectors * np.float32(config.vector_norm / max(1, self.features.dim) ** 0.5),
-                config.vector_dropout,
-                rng,
-            )[0],
-        )
-        return self._learn_arcs(batch, inputs) + self._learn_labels(batch, inputs)
-
-    def _learn_arcs(self, batch: Batch, inputs: Inputs) -> float:
-        dependents, backprop_dependents = project(self.params, "arc", "dependent", inputs)
-        heads, backprop_heads = project(self.params, "arc", "head", inputs)
-        scores, backprop_scores = score_arcs(
-            self.params, self.config.layers, self.features.buckets, dependents, heads, batch
-        )
-        loss, d_scores = arc_loss(self.config, self.labels, scores, batch)
-        d_dependents, d_heads = backprop_scores(d_scores)
-        backprop_dependents(d_dependents)
-        backprop_heads(d_heads)
+        vectors = inputs.vectors[inputs.windows // SLOTS].reshape(batch.rows, -1)
+        vectors, _ = dropout(vectors, config.vector_dropout, rng)
+        learners: dict[str, Callable[..., _LossAndGradients]] = {
+            "arc": partial(self._learn_arcs, rng=rng),
+            "label": self._learn_labels,
+        }
+        loss = 0.0
+        for network, learn in learners.items():
+            (dependents, backprop_dependents), (heads, backprop_heads) = (
+                project(self.params, network, role, inputs.ones[role], vectors) for role in ROLES
+            )
+            network_loss, d_dependents, d_heads = learn(dependents, heads, batch)
+            backprop_dependents(d_dependents)
+            backprop_heads(d_heads)
+            loss += network_loss
         return loss
 
-    def _learn_labels(self, batch: Batch, inputs: Inputs) -> float:
+    def _learn_arcs(
+        self, dependents: Array, heads: Array, batch: Batch, rng: np.random.Generator
+    ) -> _LossAndGradients:
+        layers, buckets = self.config.layers, self.features.buckets
+        scores, backprop = score_arcs(self.params, layers, buckets, dependents, heads, batch)
+        loss, d_scores = arc_loss(self.config, self.labels, scores, batch)
+        return loss, *backprop(thinned(d_scores, rng))
+
+    def _learn_labels(self, dependents: Array, heads: Array, batch: Batch) -> _LossAndGradients:
         rows = np.flatnonzero((batch["head"] >= 0) & (batch["label"] >= 0))
         edges = Edges.of(batch, self.features.buckets, rows, batch["head"][rows])
-        dependents, backprop_dependents = project(self.params, "label", "dependent", inputs)
-        heads, backprop_heads = project(self.params, "label", "head", inputs)
-        scores, backprop_scores = score_labels(self.params, dependents, heads, edges)
+        scores, backprop = score_labels(self.params, dependents, heads, edges)
         scores += self.labels.penalties(batch["head"][rows])
         loss, d_scores = cross_entropy(scores, batch["label"][rows])
-        d_dependents, d_heads = backprop_scores(d_scores)
-        backprop_dependents(d_dependents)
-        backprop_heads(d_heads)
-        return loss
+        return loss, *backprop(d_scores)
 
     def predictor(self) -> GraphPredictor:
         return GraphPredictor(_Scorer(self), self.labels)
@@ -127,7 +130,6 @@ class EdgeMLP:
 class _Scorer:
     def __init__(self, model: EdgeMLP):
         params, self._features = model.params, model.features
-        self._scale = np.float32(model.config.vector_norm / max(1, self._features.dim) ** 0.5)
         self._arc_roles = [Projection(params, "arc", role) for role in ROLES]
         self._label_roles = [Projection(params, "label", role) for role in ROLES]
         self._arcs = ArcScorer(params, model.config.layers, model.features.buckets)
@@ -147,7 +149,6 @@ class _Scorer:
     def _score(self, batch: Batch) -> tuple[Array, ...]:
         """The arc scores, and the words' shares of the label classifier."""
         inputs = self._features.inputs(batch)
-        inputs = replace(inputs, vectors=inputs.vectors * self._scale)
         dependents, heads = (projection(inputs) for projection in self._arc_roles)
         arcs = self._arcs(dependents, heads, batch)
         return arcs, *(projection(inputs) for projection in self._label_roles)
@@ -161,7 +162,7 @@ def _shapes(config: EdgeConfig, features: Features, labels: Labels) -> dict[str,
         for role in ROLES:
             shapes[f"{network}_{role}"] = features.one_hot_size(role), units
             if features.dim:
-                shapes[f"{network}_{role}_vectors"] = features.dim, SLOTS * units
+                shapes[f"{network}_{role}_vectors"] = SLOTS * features.dim, units
     if config.layers:
         shapes["arc_output"] = (width,)
     if config.layers == 2:
@@ -176,9 +177,9 @@ def _initial_params(
     params: dict[str, Param] = {}
     for name, shape in _shapes(config, features, labels).items():
         if name in _TABLES:
-            params[name] = random_table(rng, shape[0], shape[1], config.init)
+            params[name] = random_table(rng, shape[0], shape[1], _INITIAL_DEVIATION)
         elif name.endswith("_distance"):
-            params[name] = Param(random_table(rng, shape[0], shape[1], config.init).value)
+            params[name] = Param(random_table(rng, shape[0], shape[1], _INITIAL_DEVIATION).value)
         elif name.endswith("_bias"):
             params[name] = zeros(*shape)
         elif name == "arc_output":

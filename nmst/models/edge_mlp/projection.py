@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from nmst.core.arrays import Array
 from nmst.models.edge_mlp.features import SLOTS, Inputs
 from nmst.nn.embed import embed, sum_rows
@@ -10,38 +12,38 @@ from nmst.nn.simd.floats import Linear
 
 
 def project(
-    params: Params, network: str, role: str, inputs: Inputs
+    params: Params, network: str, role: str, ones: Array, vectors: Array
 ) -> tuple[Array, Callable[[Array], None]]:
-    """Each row's share (R, H) of a network's first layer, in the role of dependent or head."""
+    """Each row's share (R, H) of a network's first layer, in the role of dependent or head.
+
+    `ones` lists the one-hot inputs that are on, and `vectors` is (R, SLOTS * D).
+    """
     table, W = params[f"{network}_{role}"], params.get(f"{network}_{role}_vectors")
     assert isinstance(table, Table)
-    Y, backprop_ones = embed(table, inputs.ones[role])
+    Y, backprop_ones = embed(table, ones)
     if W is None:
         return Y, backprop_ones
-    types = Table((inputs.vectors @ W.value).reshape(SLOTS * len(inputs.vectors), -1))
-    from_vectors, backprop_windows = embed(types, inputs.windows)
-    Y += from_vectors
+    Y += vectors @ W.value
 
     def backprop(dY: Array) -> None:
         backprop_ones(dY)
-        backprop_windows(dY)
-        W.grad += inputs.vectors.T @ types.grad.reshape(len(inputs.vectors), -1)
+        W.grad += vectors.T @ dY
 
     return Y, backprop
 
 
 class Projection:
-    """`project` for parsing: it copies the weights, and adds in a fixed order."""
+    """`project` for parsing: once for each word type, in a fixed order. It copies the weights."""
 
     def __init__(self, params: Params, network: str, role: str):
         W = params.get(f"{network}_{role}_vectors")
         self._role = role
         self._table = params[f"{network}_{role}"].value.copy()
-        self._linear = None if W is None else Linear(W.value)
+        self._by_slot = None if W is None else Linear(np.hstack(np.split(W.value, SLOTS)))
 
     def __call__(self, inputs: Inputs) -> Array:
         Y = sum_rows(self._table, inputs.ones[self._role])
-        if self._linear is not None:
-            types = self._linear(inputs.vectors).reshape(SLOTS * len(inputs.vectors), -1)
+        if self._by_slot is not None:
+            types = self._by_slot(inputs.vectors).reshape(SLOTS * len(inputs.vectors), -1)
             Y += sum_rows(types, inputs.windows)
         return Y

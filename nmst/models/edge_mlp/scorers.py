@@ -15,6 +15,8 @@ from nmst.nn.simd.floats import Linear
 # Takes the gradient of the scores; gives those of the dependents' and the heads' shares.
 PairBackprop = Callable[[Array], tuple[Array, Array]]
 
+_FLOOR_IN_EPSILONS = 100_000  # 0.012 in float32; too small for finite differences in float64
+
 
 class ArcScorer:
     """Scores every edge of a batch, adding in a fixed order. It copies the weights."""
@@ -54,9 +56,7 @@ def score_arcs(
     def backprop(d_scores: Array) -> tuple[Array, Array]:
         shares = Shares(dependents, heads, distances.value)
         gradients = Shares(np.zeros_like(dependents), np.zeros_like(heads), distances.grad)
-        # Most arcs soon have next to no probability; skipping them saves most of the work.
-        chosen = np.flatnonzero(np.abs(d_scores) > 1000 * np.finfo(d_scores.dtype).eps)
-        for places, edges in edge_blocks(batch, buckets, chosen):
+        for places, edges in edge_blocks(batch, buckets, np.flatnonzero(d_scores)):
             dZ = d_scores[places, None]
             if layers:
                 dZ = _backprop_two_layers(params, shares.sums(edges), dZ)
@@ -64,6 +64,18 @@ def score_arcs(
         return gradients.dependents, gradients.heads
 
     return ArcScorer(params, layers, buckets)(dependents, heads, batch), backprop
+
+
+def thinned(d_scores: Array, rng: np.random.Generator) -> Array:
+    """Mostly zeros, which the backward pass skips, but `d_scores` on average.
+
+    Most arcs soon have next to no probability. Their gradients are rounded at random, to 0 or
+    to a floor: all are positive, so just dropping them would leave a bias that Adam amplifies.
+    """
+    floor = _FLOOR_IN_EPSILONS * np.finfo(d_scores.dtype).eps
+    sizes = np.abs(d_scores)
+    kept = sizes > floor * rng.random(len(sizes), np.float32)
+    return np.copysign(np.maximum(sizes, floor), d_scores) * kept
 
 
 def _backprop_two_layers(params: Params, Z: Array, d_scores: Array) -> Array:

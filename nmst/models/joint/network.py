@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -46,14 +45,13 @@ class Network:
         X, back_inputs = self._inputs(batch)
         Y, back_encoder = self._encode(X, batch.offsets)
         Z, back_projection = affine(self.params["roles"], self.params["roles_bias"], Y)
-        Z, back_dropout = self._dropout(Z, self.config.role_dropout)
         columns = role_columns(self.config)
 
         def backprop(d_roles: dict[str, Array]) -> None:
             dZ = np.zeros_like(Z)
             for role, gradient in d_roles.items():
                 dZ[:, columns[role]] = gradient
-            back_inputs(back_encoder(back_projection(back_dropout(dZ))))
+            back_inputs(back_encoder(back_projection(dZ)))
 
         return {role: Z[:, span] for role, span in columns.items()}, backprop
 
@@ -133,8 +131,7 @@ class Network:
         backs = []
         for layer in range(self.config.layers):
             Wx, Wh, b = (self.params[name] for name in lstm_names(layer))
-            thin = partial(self._dropout, rate=self.config.recurrent_dropout)
-            Y, back_lstm = bilstm(Wx, Wh, b, X, packing, thin)
+            Y, back_lstm = bilstm(Wx, Wh, b, X, packing)
             X, back_dropout = self._dropout(X + Y if layer else Y, self.config.dropout)
             backs.append((layer, back_lstm, back_dropout))
 
@@ -160,7 +157,6 @@ class Network:
         else:
             # A rare word must often do without its own rows, as unknown words always will.
             rate = config.word_dropout if table == "words" else config.subword_dropout
-            rare = 0.5 if table == "words" else config.rare_subwords + 1e-9
             counts = batch.tables[f"{table}_counts"][batch["type"]]
-            dropped = self.rng.random(ids.shape) > (1 - rate) * counts / (counts + rare)
+            dropped = self.rng.random(ids.shape) > (1 - rate) * counts / (counts + 0.5)
         return np.where(dropped & (ids != 0), np.int32(-1), ids)

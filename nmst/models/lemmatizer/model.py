@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ from nmst.models.lemmatizer.table import MajorityTable, paired
 
 # How a form is recased before a rule edits it.
 _KEEP, _LOWER, _CAPITALISE = range(3)
-_MIN_RULE_USES = 2
+_MIN_RULE_SHARE = 3e-4  # of the distinct words; rarer rules cost time and seldom help
 _SPACE_RUN = re.compile(r"[^\S\n]+")
 
 
@@ -61,34 +62,37 @@ class Lemmatizer:
     rules: EditRules
 
     @classmethod
-    def train(cls, train: Sentences) -> "Lemmatizer | None":
-        """None for a treebank without lemmas."""
-        given = np.flatnonzero(~train.column("lemma").is_blank())
+    def train(cls, train: Sentences, old: "Lemmatizer | None" = None) -> "Lemmatizer | None":
+        """Adds to what `old` knows. A treebank without lemmas gives `old` itself."""
+        given = np.flatnonzero(~train.column("lemma").is_blank() & ~_starts_broken_word(train))
         if not len(given):
-            return None
+            return old
         words = _Words.of(train)[given].folded()
-        known, lemma_ids = train.column("lemma")[given].composed().distinct()
-        hashes = words.forms.hashes()
-        by_tag = MajorityTable.count(paired(hashes, words.tags), lemma_ids)
-        defaults = by_tag.get(paired(hashes, words.tags))
-        by_analysis = MajorityTable.count(paired(hashes, words.analyses), lemma_ids, defaults)
+        old_known = old.rules.known if old else Strings.from_list([])
+        lemmas = train.column("lemma")[given].composed()
+        known, lemma_ids = Strings.concatenate([old_known, lemmas]).distinct()
+        lemma_ids = lemma_ids[len(old_known) :]
+        by_tag, by_analysis = _dictionary(words, lemma_ids, old)
 
         # New words resemble the distinct ones more than the frequent ones.
-        types, _ = distinct(paired(paired(hashes, words.analyses), lemma_ids))
+        types, _ = distinct(paired(paired(words.forms.hashes(), words.analyses), lemma_ids))
         words, lemma_ids = words[types], lemma_ids[types]
-        lemmas = known[lemma_ids].to_list()
-        cases = np.array(list(map(_best_case, words.forms.to_list(), lemmas)))
+        targets = known[lemma_ids].to_list()
+        cases = np.array(list(map(_best_case, words.forms.to_list(), targets)))
         lower = words.forms.lower()
-        casing = MajorityTable.count(words.case_keys(lower), cases)
+        keys = np.concatenate([words.case_keys(lower), words.tags])  # the tag alone is a fallback
+        casing = MajorityTable.count(keys, np.tile(cases, 2))
         recased = _recased(words.forms, lower, cases)
-        edits = list(map(Rule.between, recased.to_list(), lemmas))
-        common = [rule for rule, uses in Counter(edits).most_common() if uses >= _MIN_RULE_USES]
-        numbers = {rule: i for i, rule in enumerate(dict.fromkeys([Rule(), *common]))}
+        edits = list(map(Rule.between, recased.to_list(), targets))
+        rules = _common_rules(edits, old.rules.rules if old else [Rule()])
+        numbers = {rule: number for number, rule in enumerate(rules)}
         golds = np.array([numbers.get(rule, -1) for rule in edits])
         spellings, _ = distinct(paired(lower.hashes(), lemma_ids))
         uses = np.bincount(lemma_ids[spellings], minlength=len(known))
-        rules = EditRules.train(list(numbers), known, uses, recased, words.contexts(), golds)
-        return cls(by_tag, by_analysis, casing, rules)
+        uses[: len(old_known)] += 1
+        start = old.rules if old else None
+        chooser = EditRules.train(rules, known, uses, recased, words.contexts(), golds, start)
+        return cls(by_tag, by_analysis, old.casing.over(casing) if old else casing, chooser)
 
     def lemmas(self, sentences: Sentences) -> Strings:
         """A lemma for each word, from FORM, UPOS, XPOS and FEATS."""
@@ -110,10 +114,14 @@ class Lemmatizer:
     def _guess(self, written: _Words) -> Strings:
         words = written.folded()
         lower = words.forms.lower()
-        recased = _recased(words.forms, lower, self.casing.get(words.case_keys(lower)))
+        cases = self.casing.get(words.case_keys(lower))
+        cases = np.where(cases >= 0, cases, self.casing.get(words.tags))
+        recased = _recased(words.forms, lower, cases)
         ids = self._look_up(words.forms.hashes(), words)
         ids = np.where(ids >= 0, ids, self._look_up(recased.hashes(), words))
-        edited = self.rules.apply(recased, self.rules.choose(recased, words.contexts()))
+        choices, new = np.zeros(len(ids), np.int32), np.flatnonzero(ids < 0)
+        choices[new] = self.rules.choose(recased[new], words.contexts()[new])
+        edited = self.rules.apply(recased, choices)
         lemmas = edited.composed().replaced(ids >= 0, self.rules.known[ids])
         return lemmas.replaced(lemmas.starts == lemmas.ends, written.forms)
 
@@ -134,6 +142,32 @@ class Lemmatizer:
             MajorityTable.from_state(state.part("casing"), _CAPITALISE + 1),
             rules,
         )
+
+
+def _starts_broken_word(train: Sentences) -> Array:
+    """Where a stray space broke a word, UD gives the first part the lemma of the whole."""
+    labels = train.column("deprel").to_list()
+    return np.array([label == "goeswith" for label in [*labels[1:], ""]])
+
+
+def _dictionary(
+    words: _Words, lemma_ids: Array, old: Lemmatizer | None
+) -> tuple[MajorityTable, MajorityTable]:
+    """New data wins for the analyses that it shows, and `old` for a word's other analyses."""
+    hashes = words.forms.hashes()
+    tagged, analysed = paired(hashes, words.tags), paired(hashes, words.analyses)
+    by_tag = MajorityTable.count(tagged, lemma_ids)
+    if old is None:
+        return by_tag, MajorityTable.count(analysed, lemma_ids, by_tag.get(tagged))
+    by_tag = old.by_tag.over(by_tag)
+    defaults = np.where(old.by_analysis.get(analysed) < 0, by_tag.get(tagged), -1)
+    return by_tag, MajorityTable.count(analysed, lemma_ids, defaults).over(old.by_analysis)
+
+
+def _common_rules(edits: list[Rule], first: Sequence[Rule]) -> list[Rule]:
+    min_uses = max(2, round(_MIN_RULE_SHARE * len(edits)))
+    common = [rule for rule, uses in Counter(edits).most_common() if uses >= min_uses]
+    return list(dict.fromkeys([*first, *common]))
 
 
 def _plain(lines: str) -> str:

@@ -29,6 +29,14 @@ class MajorityTable:
             winners = winners[values[winners] != defaults[winners]]
         return cls(keys[winners], values[winners])
 
+    def over(self, other: "MajorityTable") -> "MajorityTable":
+        """With the entries of `other` for the keys that are absent here."""
+        kept = self.get(other._index.keys) < 0
+        return MajorityTable(
+            np.concatenate([self._index.keys, other._index.keys[kept]]),
+            np.concatenate([self._values[:-1], other._values[:-1][kept]]),
+        )
+
     def get(self, keys: Array) -> Array:
         """-1 for a key that is absent."""
         return self._values[self._index.find(keys)]

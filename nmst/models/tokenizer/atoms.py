@@ -75,6 +75,7 @@ def _cut(kinds: Array, keys: Array, loose_kinds: Array, spans: Array, features: 
             continue
         start, first_kind, length = position, np.int64(kinds[position]), 0
         word = prefix = last = second_last = third_last = _NOTHING
+        is_mixed = False
         while True:
             kind, key = np.int64(kinds[position]), keys[position]
             position += 1
@@ -94,8 +95,10 @@ def _cut(kinds: Array, keys: Array, loose_kinds: Array, spans: Array, features: 
                 prefix = _mix(prefix, last)
             if position == len(kinds) or kind < DIGIT or loose_kinds[kind]:
                 break
-            if kinds[position] != kind and not (kind == UPPER and kinds[position] == LOWER):
+            has_case = UPPER <= kind <= LOWER and UPPER <= kinds[position] <= LOWER
+            if kinds[position] != kind and not has_case:
                 break
+            is_mixed |= kind == LOWER and kinds[position] == UPPER
         if first_kind == FLAG:
             first_kind = kind = EMOJI
         elif first_kind <= JOINER:  # a mark with nothing to stand on
@@ -103,7 +106,7 @@ def _cut(kinds: Array, keys: Array, loose_kinds: Array, spans: Array, features: 
         spans[_START, count], spans[_END, count] = start, position
         spans[_FIRST_KIND, count] = first_kind
         size = length if length < 6 else 6 + (length > 8)
-        features[count, _SHAPE] = (first_kind << 16) | (kind << 8) | size
+        features[count, _SHAPE] = (first_kind << 16) | (kind << 8) | (is_mixed << 4) | size
         features[count, _KIND] = (first_kind << 8) | kind
         features[count, _WORD] = word
         features[count, _SUFFIX_1] = suffix = _mix(_NOTHING, last)

@@ -1,6 +1,6 @@
 """Expands multiword tokens, such as `can't` and `del`, into their words."""
 
-import os
+import re
 import unicodedata
 from collections import Counter
 from itertools import accumulate, pairwise
@@ -14,13 +14,16 @@ from nmst.core.sentences import Sentences
 from nmst.core.spelling import fold
 from nmst.core.state import State
 from nmst.core.strings import Strings, byte_array
-from nmst.models.edit_rules import EditRules, Rule
+from nmst.models.edit_rules import EditRules, Rule, shared_start
 from nmst.models.tokenizer.gold import GoldTokens
 from nmst.models.tokenizer.segmenter import Segments
 
 _MIN_FORMS = 3  # an expansion that fewer forms share applies to those forms alone
 _MAX_TOKEN_BYTES = 200
 _HOST = ""  # stands for the word that the edit rule makes
+
+
+_Example = tuple[str, tuple[str, ...]]  # a token and its words
 
 
 class _Expansion(NamedTuple):
@@ -44,7 +47,9 @@ class Expander:
         tokens = GoldTokens.of(train)
         forms, contexts = _describe(tokens.forms, tokens.offsets)
         words = train.column("form").map(_plain)
-        multiwords = np.flatnonzero(np.diff(tokens.word_offsets) > 1).tolist()
+        is_multiword = np.diff(tokens.word_offsets) > 1
+        is_slip = _slips(forms, is_multiword)
+        multiwords = np.flatnonzero(is_multiword & ~is_slip).tolist()
         if not multiwords:
             return None
         examples = [
@@ -54,15 +59,10 @@ class Expander:
             )
             for token in multiwords
         ]
-        options = {example: _expansions(*example) for example in dict.fromkeys(examples)}
-        shares = Counter(option for listed in options.values() for option in listed)
+        chosen = _best_expansions(list(dict.fromkeys(examples)), forms.distinct()[0].to_list())
         numbers = {_Expansion(Rule(), (_HOST,)): 0}
-        golds = np.zeros(len(forms), np.int32)
-        for token, (form, parts) in zip(multiwords, examples, strict=True):
-            best = max(options[form, parts], key=shares.__getitem__)
-            if shares[best] < _MIN_FORMS:
-                best = _Expansion(Rule("", "", form, parts[0], False), (_HOST, *parts[1:]))
-            golds[token] = numbers.setdefault(best, len(numbers))
+        golds = np.where(is_slip, -1, 0)
+        golds[multiwords] = [numbers.setdefault(chosen[pair], len(numbers)) for pair in examples]
         known, ids = words.distinct()
         rules = [expansion.rule for expansion in numbers]
         model = EditRules.train(rules, known, np.bincount(ids), forms, contexts, golds)
@@ -118,6 +118,35 @@ def _describe(forms: Strings, offsets: Array) -> tuple[Strings, Array]:
     return plain[ids], contexts
 
 
+def _slips(forms: Strings, is_multiword: Array) -> Array:
+    """Tokens that are alone in going against others of their form, and would mislead."""
+    _, ids = forms.distinct()
+    readings = 2 * ids + is_multiword
+    counts = np.bincount(readings, minlength=2 * len(forms))
+    return np.asarray((counts[readings] == 1) & (counts[readings ^ 1] > 0))
+
+
+def _best_expansions(examples: list[_Example], forms: list[str]) -> dict[_Example, _Expansion]:
+    """For each example, the expansion that is right for the largest share of the forms it fits.
+
+    So `we'll` teaches the ending `'ll`, and not the beginning `we`.
+    """
+    options = {example: _expansions(*example) for example in examples}
+    shares = Counter(option for listed in options.values() for option in listed)
+    text = "\n".join(forms)
+    reliabilities = dict.fromkeys(shares, 0.0)
+    for option, share in shares.items():
+        if share >= _MIN_FORMS:
+            prefix, suffix = map(re.escape, (option.rule.old_prefix, option.rule.old_suffix))
+            reliabilities[option] = share / (len(re.findall(f"(?m)^{prefix}.+{suffix}$", text)) + 1)
+    best = {pair: max(listed, key=reliabilities.__getitem__) for pair, listed in options.items()}
+    uses = Counter(best.values())
+    for (form, words), option in best.items():
+        if uses[option] < _MIN_FORMS:
+            best[form, words] = _Expansion(Rule("", "", form, words[0], False), (_HOST, *words[1:]))
+    return best
+
+
 def _expansions(form: str, words: tuple[str, ...]) -> list[_Expansion]:
     """One with each word as the host."""
     expansions = []
@@ -146,7 +175,7 @@ def _cased_like(form: str, words: list[str]) -> list[str]:
         words = [word.upper() for word in words]
     else:
         form = unicodedata.normalize("NFC", form)
-        kept = len(os.path.commonprefix([_plain(form), words[0]]))
+        kept = shared_start(_plain(form), words[0])
         first = form[:kept] + words[0][kept:]
         words = [first[0].upper() + first[1:] if form[0].isupper() else first, *words[1:]]
     return [unicodedata.normalize("NFC", word) for word in words]

@@ -17,7 +17,7 @@ from nmst.nn.optimizers import Step, Update
 from nmst.nn.param import Param
 
 _LOOSE_SHARE = 0.02  # of the places inside runs of one kind, at which a token ends
-_MAX_FEATURES = 24_000
+_MAX_FEATURES = 18_000
 _MAX_TAGS = 32
 
 _BATCH_ATOMS = 512

@@ -116,10 +116,15 @@ class SparseFeatures:
     @classmethod
     def from_state(cls, state: State, templates: Array, width: int) -> "SparseFeatures":
         keys = state.array("keys", np.uint64, (None,))
-        starts = offsets_of(state.array("counts", np.uint16, keys.shape))
+        counts = state.array("counts", np.uint16, keys.shape)
+        starts = offsets_of(counts)
         actions = state.array("actions", np.uint16, (int(starts[-1]),))
-        if actions.max(initial=0) >= width:
-            raise ValueError("actions holds an index out of range")
+        if not counts.all() or (keys == machine.NO_KEY).any():
+            raise ValueError("a feature is empty")
+        ascends = actions[1:] > actions[:-1]
+        ascends[starts[1:-1] - 1] = True
+        if actions.max(initial=0) >= width or not ascends.all():
+            raise ValueError("actions holds an index out of range or out of order")
         return cls(templates, keys, starts.astype(np.int32), actions)
 
 

@@ -2,13 +2,9 @@
 
 from typing import Any
 
-from llvmlite import ir
 from numba.core import types
-from numba.extending import intrinsic
 
-from nmst.nn.simd.emit import I8, I32, Emitter
-
-_READ, _KEEP_IN_ALL_CACHES, _DATA = I32(0), I32(3), I32(1)
+from nmst.nn.simd.emit import Emitter, intrinsic
 
 
 @intrinsic
@@ -17,8 +13,6 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         emit, data = Emitter(builder), context.make_array(array)(context, builder, values[0]).data
-        element = emit.at(data, context.cast(builder, values[1], index, types.intp))
-        address = builder.bitcast(element, I8.as_pointer())
-        emit.call("llvm.prefetch.p0", ir.VoidType(), address, _READ, _KEEP_IN_ALL_CACHES, _DATA)
+        emit.prefetch(emit.at(data, context.cast(builder, values[1], index, types.intp)))
 
     return types.void(array, index), generate
