@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks import libovicky_paper as paper
 from benchmarks.common import Argument, Bench, Result, argument_parser, print_table
 from benchmarks.embeddings import gensim_cbow, plain_corpus, write_tokens
-from benchmarks.models import Models, hub_vectors
+from benchmarks.models import HUB_MODELS, Models, hub_vectors
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
 from nmst.formats.conll.reader import read_file
@@ -47,7 +47,7 @@ class Experiments:
 
     def vectors(self, kind: str) -> Path:
         """From the hub, or trained on the corpus by us (cbow) or by gensim."""
-        if kind == "mbert":
+        if kind in HUB_MODELS:
             return hub_vectors(self.defaults.bench, kind)
         if kind == "cbow":
             path = self.bench.path("cbow.vectors")

@@ -31,7 +31,7 @@ def run(command, folder):
     return done.stdout
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run_and_print_what_the_page_says(page, tmp_path):
     for path in (DEMO_TRAIN, DEMO_DEV, DEMO_TEST):
         shutil.copy(path, tmp_path)
@@ -50,7 +50,9 @@ def test_the_examples_run_and_print_what_the_page_says(page, tmp_path):
 
 
 def test_every_command_and_option_is_in_the_reference():
-    sections = re.split(r"\n(?=nmst \S+\n-+\n)", (ROOT / "docs" / "commands.rst").read_text("utf-8"))
+    sections = re.split(
+        r"\n(?=nmst \S+\n-+\n)", (ROOT / "docs" / "commands.rst").read_text("utf-8")
+    )
     by_name = {section.split()[1]: section for section in sections[1:]}
     context = click.Context(main)
     assert list(by_name) == main.list_commands(context)

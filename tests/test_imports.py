@@ -78,6 +78,8 @@ def test_only_declared_libraries_are_imported():
         allowed = {"nmst", *sys.stdlib_module_names, *LIBRARIES}
         if layer_of(path) == "cli":
             allowed.add("click")
+        if path.name == "cluster.py":  # itself imported only on use
+            allowed.add("distributed")
         stray += [(path, name) for name in imports(tree.body) if name[0] not in allowed]
         stray += [(path, n) for n in imports(ast.walk(tree)) if n[0] not in allowed | EXTRAS]
     assert stray == []

@@ -28,7 +28,8 @@ def test_learns_ten_sentences_by_heart(arch, cli, demo_vectors, tmp_path):
     train, model = tmp_path / "ten.conllu", tmp_path / "m.nmst"
     train.write_text("\n\n".join(DEMO_TRAIN.read_text("utf-8").split("\n\n")[:10]), "utf-8")
     size = "small" if arch == "joint" else None
-    scores = nmst.train(train, model, arch=arch, size=size, vectors=demo_vectors, epochs=60)
+    vectors = None if arch == "linear" else demo_vectors
+    scores = nmst.train(train, model, arch=arch, size=size, vectors=vectors, epochs=60)
     parsed = cli("parse", train, "-m", model).stdout_bytes
     saved = json.loads(cli("eval", train, "-", "--json", stdin=parsed).stdout)
     assert scores["LAS"] > 90

@@ -36,6 +36,8 @@ PIECES = [
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=40).map(lambda p: "".join(p).lstrip("\ufeff"))
 TOKENIZERS = st.sampled_from([demo_tokenizer, spaced_words_tokenizer])
 SENTENCE = "We can't find the keys. "
+REPORT = io.StringIO()
+VALIDATOR = Validator(lang="ud", level=2, output=REPORT)  # slow to make
 
 
 def is_blank(text):
@@ -55,10 +57,9 @@ def validator_errors(conllu):
         return f"{match[1]}\t{match[2]}\t_\tX\t_\t_\t{arc}"
 
     parsed = re.sub(r"(?m)^([0-9]+)\t([^\t]+)(?:\t_){6}", with_arc, conllu)
-    report = io.StringIO()
-    validator = Validator(lang="ud", level=2, output=report)
-    state = validator.validate_end(validator.validate_file_handle(io.StringIO(parsed)))
-    return "" if state.passed() else report.getvalue()
+    start = len(REPORT.getvalue())
+    state = VALIDATOR.validate_end(VALIDATOR.validate_file_handle(io.StringIO(parsed)))
+    return "" if state.passed() else REPORT.getvalue()[start:]
 
 
 @contextlib.contextmanager

@@ -78,6 +78,8 @@ class Clusters:
         if not all(map(len, centres)):
             raise ValueError("a clustering is empty")
         members = state.indices("members", (len(listed), steps), OUTSIDE, max(map(len, centres)))
+        if (members >= [len(matrix) for matrix in centres]).any():
+            raise ValueError("a word's cluster has no centre")
         return cls(vectors, centres, listed, members)
 
 

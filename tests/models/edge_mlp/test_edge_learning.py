@@ -23,7 +23,7 @@ from tests.paths import DEMO_TRAIN, INPUTS
 @pytest.mark.parametrize("loss", ["tree", "hinge"])
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"layers": 2}, {"use_tags": False, "use_lemmas": False}, {"clip_scores": 0.3}],
+    [{}, {"layers": 2}, {"use_tags": False}, {"use_lemmas": False}, {"clip_scores": 0.3}],
     ids=str,
 )
 def test_gradients(settings, loss, monkeypatch):

@@ -45,7 +45,9 @@ def lemmatizer():
 
 
 def lemmas(lemmatizer, words):
-    return lemmatizer.lemmas(sentence([(form, "_", *tags) for form, _, *tags in words])).to_list()[1:]
+    return lemmatizer.lemmas(sentence([(form, "_", *tags) for form, _, *tags in words])).to_list()[
+        1:
+    ]
 
 
 def test_knows_its_training_words(lemmatizer):

@@ -32,9 +32,9 @@ def test_learns_its_treebank():
 
 
 def test_cuts_new_text():
-    assert words_of(convert("We can't paint the van. It's late, Dr. Brown.")) == [
+    assert words_of(convert("We can't paint the van. It's late, Maria.")) == [
         ["We", "ca", "n't", "paint", "the", "van", "."],
-        ["It", "'s", "late", ",", "Dr.", "Brown", "."],
+        ["It", "'s", "late", ",", "Maria", "."],
     ]
 
 

@@ -84,7 +84,9 @@ def forms_of(conllu):
 
 def rebuilt(conllu):
     def unescaped(value):
-        return re.sub(r"\\(?:u(....)|(.))", lambda m: _ESCAPES.get(m[2]) or chr(int(m[1], 16)), value)
+        return re.sub(
+            r"\\(?:u(....)|(.))", lambda m: _ESCAPES.get(m[2]) or chr(int(m[1], 16)), value
+        )
 
     pieces = []
     for tokens in tokens_of(conllu):

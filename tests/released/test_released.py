@@ -1,0 +1,32 @@
+"""Files of every released format still open, and give what they gave."""
+
+import pytest
+
+from nmst.archive import FORMAT_VERSION
+from nmst.models import ARCHITECTURES
+from tests.paths import ROOT
+
+FOLDERS = [ROOT / "tests" / "released" / str(n + 1) for n in range(FORMAT_VERSION)]
+MODELS = [path for folder in FOLDERS for path in sorted(folder.glob("*.nmst"))]
+
+
+def test_each_architecture_has_a_model_in_the_current_format():
+    assert {path.stem for path in FOLDERS[-1].glob("*.nmst")} == set(ARCHITECTURES)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_trees(cli, model):
+    parsed = cli("parse", model.with_name("input.conllu"), "-m", model)
+    assert parsed.stdout == model.with_suffix(".conllu").read_text("utf-8")
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: path.name)
+def test_tokens_tags_and_lemmas(cli, folder):
+    parsed = cli("parse", folder / "input.txt", "--from", "text", "-m", folder / "joint.nmst")
+    assert parsed.stdout == (folder / "text.conllu").read_text("utf-8")
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: path.name)
+def test_vectors(cli, folder, tmp_path):
+    cli("embed-prep", folder / "cbow.vectors", "--from", "vectors", "-o", tmp_path / "out.vec")
+    assert (tmp_path / "out.vec").read_bytes() == (folder / "cbow.vec").read_bytes()
