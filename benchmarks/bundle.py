@@ -9,10 +9,11 @@ from nmst.models.bundle import KIND
 
 CREDIT = """\
 Licence: CC BY-SA 4.0, https://creativecommons.org/licenses/by-sa/4.0/
-Trained on the Universal Dependencies English Web Treebank, by Natalia Silveira,
-Timothy Dozat, Christopher Manning, Sebastian Schuster, Nathan Schneider and others:
+Trained on the Universal Dependencies English Web Treebank, by
+Natalia Silveira, Timothy Dozat, Christopher Manning, Sebastian Schuster,
+Nathan Schneider and others:
 https://github.com/UniversalDependencies/UD_English-EWT
-Its word vectors are reduced from google-bert/bert-base-cased (Google, Apache 2.0)."""
+Its word vectors are reduced from Google's bert-base-cased (Apache 2.0)."""
 
 
 def main() -> None:
