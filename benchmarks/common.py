@@ -32,6 +32,21 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def run_sections(
+    description: str | None,
+    sections: Mapping[str, Callable[[Any], None]],
+    experiments: Callable[[argparse.Namespace], Any],
+) -> None:
+    """The command line of a paper's experiments."""
+    parser = argument_parser(description)
+    parser.add_argument("--corpora", type=Path, default=Path("data/corpora"), metavar="FOLDER")
+    parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
+    args = parser.parse_args()
+    runs = experiments(args)
+    for section in args.only:
+        sections[section](runs)
+
+
 def measure(
     command: Sequence[Argument],
     *,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import libovicky_paper as paper
-from benchmarks.common import Argument, Bench, Result, argument_parser, print_table
+from benchmarks.common import Argument, Bench, Result, print_table, run_sections
 from benchmarks.embeddings import gensim_cbow, plain_corpus, write_tokens
 from benchmarks.models import HUB_MODELS, Models, hub_vectors
 from nmst.core.sentences import Sentences
@@ -245,7 +245,6 @@ def transfer(runs: Experiments) -> None:
 
 
 def plot(runs: Experiments) -> None:
-    import matplotlib
     from matplotlib.figure import Figure
 
     def ours(treebank: str, inputs: str, loss: str) -> tuple[float, float]:
@@ -268,24 +267,13 @@ def plot(runs: Experiments) -> None:
     panels[0].set_yticks(range(len(paper.FEATURES)), paper.FEATURES)
     panels[0].invert_yaxis()
     panels[0].legend(loc="lower left")
-    path = runs.work / "libovicky.svg"
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "nmst"}):
-        figure.savefig(path, metadata={"Date": None})
+    path = Path("docs/libovicky.png")
+    figure.savefig(path, dpi=100)
     print(f"The plot is {path}")
 
 
 SECTIONS = {f.__name__: f for f in (targets, features, languages, transfer, shapes, tuning, plot)}
 
 
-def main() -> None:
-    parser = argument_parser(__doc__)
-    parser.add_argument("--corpora", type=Path, default=Path("data/corpora"), metavar="FOLDER")
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
-    args = parser.parse_args()
-    runs = Experiments(args)
-    for section in args.only:
-        SECTIONS[section](runs)
-
-
 if __name__ == "__main__":
-    main()
+    run_sections(__doc__, SECTIONS, Experiments)

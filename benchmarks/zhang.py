@@ -9,7 +9,7 @@ from typing import Any
 import nmst
 from benchmarks import libovicky
 from benchmarks import zhang_paper as paper
-from benchmarks.common import TREEBANKS, Argument, Bench, Result, argument_parser, print_table
+from benchmarks.common import TREEBANKS, Argument, Bench, Result, print_table, run_sections
 from benchmarks.files import sentences, written
 from benchmarks.zhang_data import AWAY, HOME, TaggedTreebank, of_genres
 from benchmarks.zhang_oracle import check_oracle
@@ -145,7 +145,7 @@ def fine_tuning(runs: Experiments) -> None:
         for arch, default in FINE_TUNED.items()
     }
     _print_off_and_on("Figure 2: dev UAS with fine-tuning off and on", found)
-    _plot(found, runs.bench.path("zhang/zhang.svg"))
+    _plot(found, Path("docs/zhang.png"))
 
 
 def dropout(runs: Experiments) -> None:
@@ -160,7 +160,6 @@ def _print_off_and_on(title: str, found: dict[str, list[list[float]]]) -> None:
 
 
 def _plot(found: dict[str, list[list[float]]], path: Path) -> None:
-    import matplotlib
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 2.2), layout="constrained")
@@ -173,8 +172,7 @@ def _plot(found: dict[str, list[list[float]]], path: Path) -> None:
         panel.set(title=name, xlabel="Dev UAS", ylim=(len(found) - 0.5, -0.5))
         panel.grid(axis="x", alpha=0.3)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "nmst"}):
-        figure.savefig(path, metadata={"Date": None})
+    figure.savefig(path, dpi=100)
     print(f"The plot is {path}\n")
 
 
@@ -204,15 +202,5 @@ SECTIONS = {
 }
 
 
-def main() -> None:
-    parser = argument_parser(__doc__)
-    parser.add_argument("--corpora", type=Path, default=Path("data/corpora"), metavar="FOLDER")
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
-    args = parser.parse_args()
-    runs = Experiments(args)
-    for section in args.only:
-        SECTIONS[section](runs)
-
-
 if __name__ == "__main__":
-    main()
+    run_sections(__doc__, SECTIONS, Experiments)

@@ -124,7 +124,7 @@ def unpack(data: bytes) -> tuple[str, int, State]:
     arrays = safetensors.numpy.load(data)
     if header.pop("checksum") != _checksum(header, arrays):
         raise ValueError("its checksum does not match")
-    arrays = {name: np.require(array, requirements="AW") for name, array in arrays.items()}
+    arrays = {name: np.require(array, requirements=["A", "W"]) for name, array in arrays.items()}
     return header["kind"], header["format_version"], State(header["meta"], arrays)
 
 

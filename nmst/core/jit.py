@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 
@@ -14,6 +15,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Lets LLVM vectorise sums, yet keeps infinities, which mark forbidden arcs.
 _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
+
+# An int to mypy. Passing a kernel the literal 0, not int64(0), would compile it once more.
+int64 = cast(Callable[[Any], int], np.int64)
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from nmst.core.arrays import Array, offsets_of
 from nmst.core.hashing import distinct, hash_spans
-from nmst.core.jit import kernel
+from nmst.core.jit import int64, kernel
 
 BLANK = -1
 NOT_A_NUMBER = -2
@@ -37,7 +37,7 @@ def _read_numbers(data: Array, starts: Array, ends: Array, numbers: Array) -> No
     for i in range(len(starts)):
         number = 0 if starts[i] < ends[i] else NOT_A_NUMBER
         for position in range(starts[i], ends[i]):
-            digit = np.int64(data[position]) - _ZERO
+            digit = int64(data[position]) - _ZERO
             if not 0 <= digit <= 9:
                 number = NOT_A_NUMBER
                 break

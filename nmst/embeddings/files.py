@@ -10,6 +10,7 @@ import numpy as np
 from nmst import archive
 from nmst.core.errors import UsageError
 from nmst.core.files import PathName, plain_suffix, read_blocks, source_name
+from nmst.core.normalising import Normalisation
 from nmst.core.strings import Strings
 from nmst.core.vectors import Vectors
 from nmst.formats import word2vec
@@ -38,7 +39,7 @@ def read_vectors(path: PathName, max_words: int | None = None) -> Vectors:
 
 
 def _commonest(vectors: Vectors, count: int) -> Vectors:
-    if vectors.has_pieces:
+    if not isinstance(vectors.spelling, Normalisation):
         raise UsageError("--max-words cannot cut word pieces, which are not in order of frequency")
     rows = np.arange(len(vectors))
     rows = rows[(rows < count) | (rows == vectors.unknown_row) | (rows == vectors.end_row)]

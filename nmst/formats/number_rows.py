@@ -3,7 +3,7 @@
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.jit import kernel
+from nmst.core.jit import int64, kernel
 
 _NEWLINE, _RETURN, _TAB, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _E = b"\n\r\t +-.0e"
 _LOWER_CASE_BIT = 0x20
@@ -29,7 +29,7 @@ def _read_values(data: Array, position: int, values: Array) -> int:
         position += negative | (data[position] == _PLUS)
         mantissa = power = digits = after_point = 0
         while True:
-            digit = np.int64(data[position]) - _ZERO
+            digit = int64(data[position]) - _ZERO
             if 0 <= digit <= 9:
                 digits += 1
                 if mantissa < _FULL_MANTISSA:
@@ -47,7 +47,7 @@ def _read_values(data: Array, position: int, values: Array) -> int:
             position += 1 + (sign < 0 or data[position + 1] == _PLUS)
             first, exponent = position, 0
             while _ZERO <= data[position] <= _ZERO + 9:
-                exponent = 10 * exponent + np.int64(data[position]) - _ZERO
+                exponent = 10 * exponent + int64(data[position]) - _ZERO
                 position += 1
             if not 0 < position - first <= 3:
                 return -1

@@ -11,7 +11,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.hashing import HashIndex, probe
-from nmst.core.jit import kernel
+from nmst.core.jit import int64, kernel
 from nmst.core.state import State
 from nmst.core.strings import Strings
 
@@ -227,7 +227,7 @@ def _choose_or_learn(
         for stem_end in range(end, max(start, end - longest_suffix) - 1, -1):
             if stem_end < end:
                 key = _mix(key, np.uint64(data[stem_end]))
-            rule = np.int64(suffix_slots[probe(suffix_slots, suffix_keys, key)])
+            rule = int64(suffix_slots[probe(suffix_slots, suffix_keys, key)])
             while rule >= 0 and count < _MAX_CANDIDATES:
                 prefix = part_starts[4 * rule + _OLD_PREFIX]
                 stem_start = start + part_ends[4 * rule + _OLD_PREFIX] - prefix
@@ -242,7 +242,7 @@ def _choose_or_learn(
                     candidates[count, 0] = rule
                     candidates[count, 1], candidates[count, 2] = stem_start, stem_end
                     count += 1
-                rule = np.int64(next_alike[rule])
+                rule = int64(next_alike[rule])
         if count == 1:
             continue
 

@@ -67,16 +67,16 @@ class Update:
         variance_bias = np.sqrt(1 - step.beta2**step.number)
         common = [step.scale, step.l2, rate, shrink]
         if self._optimizer == "sgd":
-            _sgd(value, grad, touched, np.float32(common))
+            _sgd(value, grad, touched, np.array(common, np.float32))
         elif self._optimizer == "adagrad":
-            _adagrad(value, grad, touched, moments[0], np.float32(common))
+            _adagrad(value, grad, touched, moments[0], np.array(common, np.float32))
         elif is_table:
             settings = [step.scale, step.l2, rate * variance_bias, step.beta2]
-            _row_rmsprop(value, grad, touched, moments[0], np.float32(settings))
+            _row_rmsprop(value, grad, touched, moments[0], np.array(settings, np.float32))
         else:
             common[2] *= variance_bias / (1 - step.beta1**step.number)
             settings = [*common, step.beta1, step.beta2]
-            _adam(value, grad, moments[0], moments[1], np.float32(settings))
+            _adam(value, grad, moments[0], moments[1], np.array(settings, np.float32))
         if is_table:
             touched[:] = False
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.jit import kernel
+from nmst.core.jit import int64, kernel
 from nmst.core.sentences import MAX_WORDS, Layout
 from nmst.core.strings import byte_array
 
@@ -84,7 +84,7 @@ def _read_id(data: Array, start: int, end: int) -> tuple[int, int, int]:
     """(3, "-", 4) for 3-4, (3, ".", 1) for 3.1, (3, 0, -1) for 3; else a first value of -1."""
     first, mark, number = -1, 0, -1
     for position in range(start, end):
-        byte = np.int64(data[np.uint64(position)])
+        byte = int64(data[np.uint64(position)])
         if _ZERO <= byte <= _ZERO + 9:
             number = min(10 * max(number, 0) + byte - _ZERO, 10**9)
         elif (byte == _DASH or byte == _DOT) and mark == 0:  # noqa: SIM109
@@ -159,7 +159,7 @@ def _scan(
     sentences: Array,
     faults: Array,
 ) -> tuple[int, int, int, int, bool]:
-    zero = int(np.int64(0))  # for a literal 0, numba would compile each callee a second time
+    zero = int64(0)
     count = fault_count = lines_done = zero
     size = row = token = good_size = good_rows = good_tokens = zero
     words = width = comments_end = range_end = range_line = zero

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.jit import kernel
+from nmst.core.jit import int64, kernel
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
 
@@ -54,7 +54,7 @@ def _splice(
     output: Array,
 ) -> int:
     """`new` holds each sentence's comments, then the columns one after another."""
-    size = np.int64(0)
+    size = int64(0)
     for sentence in range(len(starts)):
         size = _append(output, size, new, new_starts[sentence], new_ends[sentence])
         position = starts[sentence]

@@ -6,7 +6,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.characters import code_points
-from nmst.core.jit import kernel
+from nmst.core.jit import int64, kernel
 from nmst.core.strings import Strings
 from nmst.formats.text.windows import is_space
 
@@ -26,7 +26,6 @@ _PHRASES = (
     "TokenRange=",
 )
 _PHRASE_BYTES = np.array([list(phrase.encode().ljust(16, b"\0")) for phrase in _PHRASES], np.uint8)
-# As plain ints, each would make numba compile the kernel that it is passed to once more.
 (
     _NEWDOC,
     _NEWPAR,
@@ -38,8 +37,8 @@ _PHRASE_BYTES = np.array([list(phrase.encode().ljust(16, b"\0")) for phrase in _
     _SPACES_BEFORE,
     _SPACES_INSIDE,
     _TOKEN_RANGE,
-) = np.arange(len(_PHRASES), dtype=np.int64)
-_TAB, _LF, _SPACE, _BAR, _BACKSLASH, _DASH, _COLON, _BLANK = np.int64(list(b"\t\n |\\-:_"))
+) = map(int64, range(len(_PHRASES)))
+_TAB, _LF, _SPACE, _BAR, _BACKSLASH, _DASH, _COLON, _BLANK = map(int64, b"\t\n |\\-:_")
 _DIGITS = np.frombuffer(b"0123456789ABCDEF", np.uint8).copy()
 _LAST_SPACE = 0xFEFF
 _ESCAPES = np.zeros(_LAST_SPACE + 1, np.uint8)  # the letter after the backslash
@@ -113,7 +112,7 @@ def _span(
     """Before a bar, the span is escaped for MISC. Else each run of white space becomes a space."""
     in_space = False
     for position in range(start, end):
-        code = np.int64(codes[np.uint64(position)])
+        code = int64(codes[np.uint64(position)])
         escape = escapes[np.uint64(code)] if code <= _LAST_SPACE else 0
         if escape and then == _BAR:
             output[size], output[size + 1] = _BACKSLASH, escape
@@ -144,7 +143,7 @@ def _write(
     words: Array, word_starts: Array, word_ends: Array,
     first_id: int, opens_document: bool, document_end: int, offset: int, output: Array,
 ) -> int:  # fmt: skip
-    size = np.int64(0)
+    size = int64(0)
     for sentence in range(len(sentences)):
         first, last = sentences[sentence, 0], sentences[sentence, 1]
         if opens_document and sentence == 0:
@@ -154,7 +153,7 @@ def _write(
         size = _number(output, _phrase(output, size, _SENT_ID), first_id + sentence, _LF)
         size = _phrase(output, size - 1, _TEXT)
         size = _span(output, size, codes, escapes, table[first, START], table[last - 1, END], _LF)
-        number = np.int64(1)
+        number = int64(1)
         for token in range(first, last):
             before, start = table[token, BEFORE], table[token, START]
             end, after, expansion = table[token, END], table[token, AFTER], table[token, EXPANSION]

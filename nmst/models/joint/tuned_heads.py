@@ -7,7 +7,7 @@ The kernels' last arguments are scratch.
 import numpy as np
 
 from nmst.core.arrays import Array, square_offsets
-from nmst.core.jit import kernel
+from nmst.core.jit import int64, kernel
 from nmst.models.joint.network import DISTANCES
 from nmst.nn.activations import tanh
 from nmst.nn.pairs import fill_relu_scores
@@ -72,7 +72,7 @@ def _arcs(
     scores: Array,
     roles: Array,
 ) -> None:
-    first = at = np.int64(0)
+    first = at = int64(0)
     for stop in range(1, len(offsets)):
         start, end = offsets[first], offsets[stop]
         if end - start >= 2 * _ROWS or stop == len(offsets) - 1:
@@ -147,8 +147,8 @@ def _tags(
 @kernel
 def _argmax(scores: Array, row: int) -> int:
     """The first best column. LLVM vectorises a maximum of integers, so floats become those."""
-    best = np.int64(-(2**63))
+    best = int64(-(2**63))
     for k in range(scores.shape[1]):
-        bits = np.int64(np.float32(scores[row, k]).view(np.int32))
+        bits = int64(np.float32(scores[row, k]).view(np.int32))
         best = max(best, ((bits ^ ((bits >> 31) & 0x7FFFFFFF)) << 32) - k)
     return int(-best & 0xFFFFFFFF)

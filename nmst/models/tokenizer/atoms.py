@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.jit import kernel
+from nmst.core.jit import int64, kernel
 from nmst.models.tokenizer.characters import (
     DIGIT,
     EMOJI,
@@ -57,7 +57,8 @@ def find_atoms(text: str, loose_kinds: Array) -> Atoms:
     features = np.empty((len(text), FEATURES), np.uint64)
     count = _cut(kinds, keys, loose_kinds, spans, features)
     _add_neighbours(spans, features[:count])
-    return Atoms(*spans[:, :count], features[:count])
+    starts, ends, first_kinds = spans[:, :count]
+    return Atoms(starts, ends, first_kinds, features[:count])
 
 
 @kernel
@@ -73,11 +74,11 @@ def _cut(kinds: Array, keys: Array, loose_kinds: Array, spans: Array, features: 
         if kinds[position] == SPACE:
             position += 1
             continue
-        start, first_kind, length = position, np.int64(kinds[position]), 0
+        start, first_kind, length = position, int64(kinds[position]), 0
         word = prefix = last = second_last = third_last = _NOTHING
         is_mixed = False
         while True:
-            kind, key = np.int64(kinds[position]), keys[position]
+            kind, key = int64(kinds[position]), keys[position]
             position += 1
             if kind == FLAG and position < len(kinds) and kinds[position] == FLAG:
                 position += 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.jit import kernel
+from nmst.core.jit import int64, kernel
 from nmst.nn.simd.floats import multiply_add
 from nmst.nn.simd.prefetch import prefetch
 
@@ -140,15 +140,15 @@ def follow_oracle(
         for word in range(1, length + 1):
             waiting[root + heads[root + word]] += 1
         _start(nodes, stack, length)
-        depth = front = np.int64(1)
+        depth = front = int64(1)
         for state in range(2 * root + 2, 2 * (root + length + 1)):
             _look(nodes, stack, depth, front, length, views[state])
             cases[state] = _case(depth, length + 1 - front, single_root)
             top, below = views[state, 0], views[state, 1]
             if depth > 2 and heads[root + below] == top:
-                move, head, label = LEFT, top, np.int64(labels[root + below])
+                move, head, label = LEFT, top, int64(labels[root + below])
             elif depth > 1 and heads[root + top] == below and not waiting[root + top]:
-                move, head, label = RIGHT, below, np.int64(labels[root + top])
+                move, head, label = RIGHT, below, int64(labels[root + top])
             elif front > length:
                 raise ValueError("the tree is not projective")
             else:
@@ -193,7 +193,7 @@ def feature_keys(
 
 @kernel
 def _first_slot(table: Array, key: np.uint64) -> int:
-    return np.int64(key * _MIX_0 >> _SLOT_SHIFT) & (len(table) - 1)
+    return int64(key * _MIX_0 >> _SLOT_SHIFT) & (len(table) - 1)
 
 
 @kernel
@@ -214,7 +214,7 @@ def fill_table(table: Array, keys: Array, spans: Array) -> None:
 @kernel
 def _look_up(table: Array, weights: Array, keys: Array, spans: Array) -> None:
     for i in range(len(keys)):
-        span = spans[i] = np.int64(table[_probe(table, keys[i]), 1])
+        span = spans[i] = int64(table[_probe(table, keys[i]), 1])
         start, pairs = span >> 32, span & 0xFFFF
         for position in range(start, start + pairs + _INT16_PER_LINE - 1, _INT16_PER_LINE):
             prefetch(weights, position)
@@ -297,7 +297,7 @@ def parse_greedily(
     for sentence in range(len(offsets) - 1):
         root, length = offsets[sentence], offsets[sentence + 1] - offsets[sentence] - 1
         _start(nodes, stack, length)
-        depth = front = np.int64(1)
+        depth = front = int64(1)
         for _ in range(2 * length):
             action, case = SHIFT, _case(depth, length + 1 - front, single_root)
             if case != CAN_SHIFT:
