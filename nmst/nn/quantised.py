@@ -7,6 +7,7 @@ import numpy as np
 from nmst.core.arrays import Array
 from nmst.core.jit import kernel
 from nmst.nn.activations import sigmoid, tanh
+from nmst.nn.simd.emit import use_widest_vectors
 from nmst.nn.simd.int8 import (
     UNIT_SCALE,
     ZERO,
@@ -90,6 +91,7 @@ def _run_direction(
     A slot whose sequence ends takes the next. They come longest first, so that all slots
     run dry at about one time. The last four arguments are scratch.
     """
+    use_widest_vectors()
     units, width = cells.shape[1], X.shape[1]
     G, rows, steps_left, picked = gates.reshape(_SLOTS, 4, units), places[0], places[1], places[2]
     state, column = np.uintp(width), np.uintp(side * units)  # unsigned, or loops stay scalar

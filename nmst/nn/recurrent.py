@@ -7,6 +7,7 @@ from nmst.core.jit import fast_kernel
 from nmst.nn.activations import sigmoid, tanh
 from nmst.nn.packing import Packing
 from nmst.nn.param import Backprop, Param
+from nmst.nn.simd.emit import use_widest_vectors
 from nmst.nn.simd.floats import multiply_add, pack
 
 _ONE = np.float32(1)
@@ -47,6 +48,7 @@ def _forward(
     gates: Array, panels: Array, bias: Array, steps: Array, cells: Array, hidden: Array
 ) -> None:
     """`gates` comes with the inputs' share, and leaves with the gates' activations."""
+    use_widest_vectors()
     units = cells.shape[1]
     G = gates.reshape(len(gates), 4, units)
     for t in range(len(steps) - 1):
@@ -80,6 +82,7 @@ def _backward(
     d_cells: Array,
     d_gates: Array,
 ) -> None:
+    use_widest_vectors()
     units = cells.shape[1]
     G, dG = gates.reshape(len(gates), 4, units), d_gates.reshape(len(gates), 4, units)
     for t in range(len(steps) - 2, -1, -1):

@@ -13,6 +13,20 @@ I8, I16, I32 = ir.IntType(8), ir.IntType(16), ir.IntType(32)
 intrinsic: Any = extending.intrinsic
 
 
+@intrinsic
+def use_widest_vectors(typing_context: Any) -> Any:
+    """Vectorise the calling kernel's loops in 512 bits, which LLVM avoids on Intel CPUs.
+
+    It fears a slower clock, but a kernel that runs a product has paid for that already.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        # llvmlite's own `add` refuses attributes that have a value.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+
+    return types.void(), generate
+
+
 def is_contiguous(array: types.Type, dtype: types.Type, ndim: int) -> bool:
     """Whether a numba type is a C-contiguous array of this kind."""
     return isinstance(array, types.Array) and (

@@ -9,11 +9,12 @@ from numba.core import cgutils, types
 from nmst.core.arrays import Array
 from nmst.core.jit import kernel
 from nmst.nn.simd.emit import Emitter, intrinsic, is_contiguous
-from nmst.nn.simd.target import AVX2, PORTABLE, VNNI, variant
+from nmst.nn.simd.target import AVX2, AVX512, PORTABLE, VNNI, variant
 from nmst.nn.simd.tiling import PANEL, Tile, across, aligned_zeros, cover, panel_count
 
 _TILES = {
     VNNI: (Tile(6, 64), Tile(2, 64), Tile(1, 64)),
+    AVX512: (Tile(6, 64), Tile(2, 64), Tile(1, 64)),
     AVX2: (Tile(6, 16), Tile(4, 16), Tile(2, 32), Tile(1, 64)),
     PORTABLE: (Tile(2, 16), Tile(1, 32)),
 }

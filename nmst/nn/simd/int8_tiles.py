@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from nmst.nn.simd.emit import I8, I16, I32, Emitter
-from nmst.nn.simd.target import AVX2, PORTABLE, VNNI, variant
+from nmst.nn.simd.target import AVX2, AVX512, PORTABLE, VNNI, variant
 from nmst.nn.simd.tiling import PANEL, Tile, across, cover
 
 STEP = 4
@@ -60,6 +60,15 @@ def _vnni_step(emit: Emitter, sums: ir.Value, a: ir.Value, w: ir.Value) -> ir.Va
     return emit.call("llvm.x86.avx512.vpdpbusd.512", sums.type, sums, a, w)
 
 
+def _avx512_step(emit: Emitter, lanes: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
+    a, w = _as_lanes(emit, a, I8), _as_lanes(emit, w, I8)
+    return emit.builder.add(lanes, emit.call("llvm.x86.avx512.pmaddubs.w.512", lanes.type, a, w))
+
+
+def _avx512_widen(emit: Emitter, lanes: ir.Value) -> ir.Value:
+    return emit.call("llvm.x86.avx512.pmaddw.d.512", ir.VectorType(I32, 16), lanes, lanes.type(1))
+
+
 def _avx2_step(emit: Emitter, lanes: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
     a, w = _as_lanes(emit, a, I8), _as_lanes(emit, w, I8)
     pairs = emit.call("llvm.x86.avx2.pmadd.ub.sw", lanes.type, a, w)
@@ -94,6 +103,7 @@ class _Instructions(NamedTuple):
 
 _INSTRUCTIONS = {
     VNNI: _Instructions(16, (Tile(6, 64), Tile(2, 64), Tile(1, 64)), _vnni_step, None),
+    AVX512: _Instructions(16, (Tile(4, 64), Tile(2, 64), Tile(1, 64)), _avx512_step, _avx512_widen),
     AVX2: _Instructions(8, (Tile(4, 16), Tile(2, 32), Tile(1, 64)), _avx2_step, _avx2_widen),
     PORTABLE: _Instructions(4, (Tile(2, 16), Tile(1, 16)), _portable_step, _portable_widen),
 }

@@ -3,15 +3,18 @@
 from numba.core.registry import cpu_target
 
 VNNI = "avx512-vnni"
+AVX512 = "avx512"
 AVX2 = "avx2"
 PORTABLE = "portable"
 
 
 def variant() -> str:
-    """The kernel variant of this process: `VNNI`, `AVX2` or `PORTABLE`."""
+    """The kernel variant of this process: `VNNI`, `AVX512`, `AVX2` or `PORTABLE`."""
     # Ask numba, not the CPU: NUMBA_CPU_FEATURES can narrow the target, and LLVM aborts
     # the process on an instruction that the target lacks.
     features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
     if "+avx512vnni" in features:
         return VNNI
+    if "+avx512bw" in features:
+        return AVX512
     return AVX2 if "+avx2" in features else PORTABLE

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from nmst.nn.simd import floats, int8, int8_tiles
+from nmst.nn.simd.emit import use_widest_vectors
 from nmst.nn.simd.target import PORTABLE, VNNI, variant
 from tests.nn.simd import test_floats, test_int8
 
@@ -55,6 +56,17 @@ def vnni_assembly():
     products = [line for line in lines if "vpdpbusd" in line]
     assert len(products) >= 24
     assert all("zmm" in line for line in products)
+
+
+def widest_vectors():
+    def squares(x):
+        use_widest_vectors()
+        for i in range(len(x)):
+            x[i] *= x[i]
+
+    signature = (numba.float32[::1],)
+    lines = numba.njit(signature)(squares).inspect_asm(signature).splitlines()
+    assert any("vmulps" in line and "zmm" in line for line in lines)
 
 
 def arm_assembly():

@@ -9,10 +9,11 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import pytest
 
-from nmst.nn.simd.target import AVX2, PORTABLE, VNNI
+from nmst.nn.simd.target import AVX2, AVX512, PORTABLE, VNNI
 
 TARGETS = {
     VNNI: ("cascadelake", "+avx512vnni,+avx512f,+avx512bw,+avx512vl,+avx2,+avx,+fma"),
+    AVX512: ("skylake-avx512", "+avx512f,+avx512bw,+avx512vl,+avx2,+avx,+fma"),
     AVX2: ("haswell", "+avx2,+avx,+fma"),
     PORTABLE: ("generic", ""),
 }
@@ -54,6 +55,11 @@ def test_vnni_tiles_agree_with_numpy_when_emulated(tmp_path):
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs x86")
 def test_vnni_compiles_to_vpdpbusd():
     run("vnni_assembly", VNNI)
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs x86")
+def test_a_kernel_can_ask_for_the_widest_vectors():
+    run("widest_vectors", AVX512)
 
 
 def test_portable_variant_compiles_to_neon():
