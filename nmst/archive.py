@@ -27,6 +27,7 @@ _SIGNS_OF_DAMAGE = (
     TypeError,
     AttributeError,
     IndexError,
+    OverflowError,
     RecursionError,
     SafetensorError,
 )

@@ -152,7 +152,7 @@ class EditRules:
 
     @classmethod
     def from_state(cls, state: State) -> "EditRules":
-        parts = state.strings("parts").to_list()
+        parts = state.fields("parts", whole=False).to_list()
         has_stem = state.indices("has_stem", (None,), 0, 2).astype(bool).tolist()
         columns = [parts[part::4] for part in range(4)]
         rules = [Rule._make(row) for row in zip(*columns, has_stem, strict=True)]

@@ -51,6 +51,15 @@ def test_the_default_is_the_bundled_model_with_its_credit(cli, narrow_model, tmp
     assert rows_of(cli("info").stdout)["Credit"] == "Trees by Åsa. CC BY-SA 4.0<U+001B>[2J"
 
 
+def test_a_score_too_large_for_a_float_is_damage(cli, narrow_model, tmp_path):
+    state = archive.load(narrow_model, "model", lambda state: state)
+    state.meta["record"]["dev"]["LAS"] = 10**400
+    (tmp_path / "m.nmst").write_bytes(archive.to_bytes("model", state))
+    result = cli("info", tmp_path / "m.nmst")
+    assert result.exit_code == 1
+    assert result.stderr.startswith(f"{tmp_path / 'm.nmst'}: the file is damaged")
+
+
 @pytest.mark.parametrize("command", [["info"], ["parse", CLEAN, "-m"]])
 @pytest.mark.parametrize(
     ("spoil", "cause"),

@@ -102,6 +102,8 @@ class Expander:
         words = [tuple(line.split("\t")) for line in state.strings("words").to_list()]
         if len(words) != len(rules.rules) or any(len(parts) < 2 for parts in words[1:]):
             raise ValueError("the expansions do not match their rules")
+        if any("\r" in word for parts in words for word in parts):
+            raise ValueError("an expansion holds a value that no column can")
         return cls(rules, words)
 
 

@@ -114,3 +114,12 @@ def test_damaged_arrays_are_refused(lemmatizer):
         state.arrays[name] = state.arrays[name][:-1]
         with pytest.raises(InputError, match="damaged"):
             archive.from_bytes(archive.to_bytes("m", state), "m", "m", Lemmatizer.from_state)
+
+
+@pytest.mark.parametrize(("name", "value"), [("known", ""), ("known", "a\tb"), ("parts", "\r")])
+def test_a_saved_lemma_or_rule_that_would_break_a_column_is_refused(lemmatizer, name, value):
+    state = lemmatizer.state()
+    *others, _ = state.strings(f"rules.{name}").to_list()
+    state.put_strings(f"rules.{name}", Strings.from_list([*others, value]))
+    with pytest.raises(InputError, match="holds a value that no column can"):
+        archive.from_bytes(archive.to_bytes("m", state), "m", "m", Lemmatizer.from_state)
