@@ -69,7 +69,7 @@ class Bundle:
             architecture,
             model,
             state.vocab("words"),
-            dict(state.meta["record"]),
+            {**state.meta["record"], "files": list(state.meta["record"]["files"])},
             Temperatures(**state.meta.get("temperatures", {})),
             Tokenizer.from_state(state.part("tokenizer")) if "tokenizer" in state.meta else None,
             Lemmatizer.from_state(state.part("lemmatizer")) if "lemmatizer" in state.meta else None,

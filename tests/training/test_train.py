@@ -4,6 +4,7 @@ import signal
 import pytest
 
 import nmst
+from nmst import archive
 from nmst.core.errors import UsageError
 from nmst.models.bundle import Bundle
 from nmst.models.edge_mlp.config import EdgeConfig
@@ -199,6 +200,15 @@ def test_fine_tuning_adds_words_tags_and_labels(cli, tiny_model, tmp_path, model
     assert len(new.words) > len(old.words)
     assert [file["name"] for file in new.record["files"]] == ["train.conllu", "new.conllu"]
     assert (new.tokenizer is None) == (old.tokenizer is None)
+
+
+@pytest.mark.parametrize("record", [{}, {"files": 3}])
+def test_a_damaged_record_is_refused_before_fine_tuning(tiny_model, model, tmp_path, record):
+    state = archive.load(tiny_model("edge-mlp"), "model", lambda state: state)
+    state.meta["record"] = record
+    (tmp_path / "old.nmst").write_bytes(archive.to_bytes("model", state))
+    with pytest.raises(InputError, match="damaged"):
+        nmst.train(CLEAN, model, init=tmp_path / "old.nmst")
 
 
 @pytest.mark.parametrize("change", [{"size": "large"}, {"arch": "linear"}, {"vectors": CLEAN}])
