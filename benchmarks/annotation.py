@@ -127,11 +127,19 @@ def times(models: Models) -> list[Row]:
     return [(title, f"{time / plain:.2f}x") for title, time in zip(titles, others, strict=True)]
 
 
-def main() -> None:
-    models = Models(argument_parser(__doc__).parse_args())
+def decoding(models: Models) -> list[Row]:
     gold = models.treebanks / "en_ewt" / "test.conllu"
-    rows = confidence(models, gold) + best_of_ten(models, gold) + kept_arcs(models, gold)
-    rows += partial_trees(models) + fine_tuning(models) + times(models)
+    return confidence(models, gold) + best_of_ten(models, gold) + kept_arcs(models, gold)
+
+
+PARTS = {part.__name__: part for part in (decoding, partial_trees, fine_tuning, times)}
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    args = parser.parse_args()
+    rows = [row for part in args.parts for row in PARTS[part](Models(args))]
     print_table("base, on en_ewt test unless named", ["Measure", "Result"], rows)
 
 

@@ -51,7 +51,8 @@ def _columns_read(architecture: str, settings: dict[str, Any]) -> list[str]:
     if architecture == "joint":
         return ["FORM", "UPOS", "FEATS"] if settings["use_tags"] else ["FORM"]
     if architecture == "edge-mlp":
-        return ["FORM", *["LEMMA"] * settings["use_lemmas"], *["UPOS"] * settings["use_tags"]]
+        switches = {"LEMMA": "use_lemmas", "UPOS": "use_tags"}
+        return ["FORM", *(column for column, switch in switches.items() if settings[switch])]
     return ["FORM", "UPOS"]
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import nmst
 from nmst import archive
-from nmst.core.errors import UsageError
+from nmst.core.errors import InputError, UsageError
 from nmst.models.bundle import Bundle
 from nmst.models.edge_mlp.config import EdgeConfig
 from nmst.training.checkpoint import Checkpoint
