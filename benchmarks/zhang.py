@@ -20,8 +20,9 @@ HOME_NAME = " + ".join(HOME)
 DOMAINS = {HOME_NAME: HOME} | {genre: (genre,) for genre in AWAY}
 HOME_AND_AWAY = {HOME_NAME: HOME, "other genres": AWAY}
 FINE_TUNED = {"neural": True, "turian": False, "combined": False}  # by default
-NO_DROPOUT = dict.fromkeys(FIVE, ("feature_dropout=0",))
-NO_DROPOUT |= {"neural": ("dropout=0",), "combined": ("dropout=0", "feature_dropout=0")}
+# The settings for off and on. By default only a hidden layer has dropout.
+DROPOUT = dict.fromkeys(FIVE, ((), ("feature_dropout=0.5",)))
+DROPOUT |= dict.fromkeys(("neural", "combined"), (("dropout=0",), ()))
 PAIRS = [
     *(("combined", other) for other in FIVE[:-1]),
     *((other, "linear") for other in FIVE[1:-1]),
@@ -149,7 +150,7 @@ def fine_tuning(runs: Experiments) -> None:
 
 
 def dropout(runs: Experiments) -> None:
-    found = {arch: [runs.dev_uas(arch, NO_DROPOUT[arch]), runs.dev_uas(arch)] for arch in FIVE}
+    found = {arch: [runs.dev_uas(arch, settings) for settings in DROPOUT[arch]] for arch in FIVE}
     _print_off_and_on("Dev UAS with dropout off and on", found)
 
 
