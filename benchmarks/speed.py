@@ -55,7 +55,7 @@ class Speed:
         best = max(runs, key=lambda run: run["words_per_second"])
         return best | {"load_seconds": min(run["load_seconds"] for run in runs)}
 
-    def one_core(self, peers: dict[str, Result], plot: Path) -> None:
+    def one_core(self, kinds: list[str], peers: dict[str, Result], plot: Path) -> None:
         rates = [peer["words_per_second"] for peer in peers.values()]
         rows, points = [], []
 
@@ -64,7 +64,7 @@ class Speed:
             rows.append([title, gold_tags, las, int(round(rate, -2)), *ratios, round(peak)])
             points.append((title, las, rate, gold_tags))
 
-        cases = [(kind, "native") for kind in JOINT + OTHERS]
+        cases = [(kind, "native") for kind in kinds]
         for kind, variant in [*cases, ("base", "AVX2"), ("base", "portable")]:
             name, variables = f"en_ewt/{kind}", VARIANTS[variant]
             measure(self.command(kind, self.sentence), env=variables)  # fills the kernel cache
@@ -137,10 +137,11 @@ def main() -> None:
     parser.add_argument("--peers", type=Path, default=Path("data/peers"), metavar="FOLDER")
     parser.add_argument("--plot", type=Path, default=Path("docs/speed.png"), metavar="FILE")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--rows", nargs="+", choices=JOINT + OTHERS, default=JOINT + OTHERS)
     args = parser.parse_args()
     speed = Speed(Models(args), args.peers)
     if "one-core" in args.parts:
-        speed.one_core({name: speed.peer(name) for name in PEERS}, args.plot)
+        speed.one_core(args.rows, {name: speed.peer(name) for name in PEERS}, args.plot)
     if "two-cores" in args.parts:
         speed.two_cores()
     if "start-up" in args.parts:
