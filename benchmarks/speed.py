@@ -14,11 +14,11 @@ from benchmarks.peers import PEERS, run_peer
 
 JOINT = ("small", "base", "base+vectors", "large+vectors", "base+tags")
 OTHERS = ("edge-mlp", "linear", "neural", "turian", "guo", "combined")
-WORDS, PEER_WORDS, REPEATS = 1_000_000, 50_000, 2
+WORDS, PEER_WORDS, PEER_RUNS = 1_000_000, 50_000, 2
 
 
-def fastest(command: list[Argument], repeats: int = REPEATS, **options: object) -> Result:
-    runs = [measure(command, **options) for _ in range(repeats)]
+def fastest(command: list[Argument], repeats: int) -> Result:
+    runs = [measure(command) for _ in range(repeats)]
     return min(runs, key=lambda run: run["wall_seconds"])
 
 
@@ -51,7 +51,7 @@ class Speed:
     def peer(self, name: str) -> Result:
         source = self._input("peers", PEER_WORDS, True)
         output = source.with_name("out.conllu")
-        runs = [run_peer(name, self._peers, source, output) for _ in range(REPEATS)]
+        runs = [run_peer(name, self._peers, source, output) for _ in range(PEER_RUNS)]
         best = max(runs, key=lambda run: run["words_per_second"])
         return best | {"load_seconds": min(run["load_seconds"] for run in runs)}
 
@@ -69,7 +69,7 @@ class Speed:
             name, variables = f"en_ewt/{kind}", VARIANTS[variant]
             measure(self.command(kind, self.sentence), env=variables)  # fills the kernel cache
             source = self.tagged if reads_tags(name) else self.plain
-            run = fastest(self.command(kind, source), env=variables, cores=1)
+            run = measure(self.command(kind, source), env=variables, cores=1)
             title = kind if variant == "native" else f"{kind}, {variant}"
             las, rate = self.models.tested(name)["scores"]["LAS"], self.words / run["wall_seconds"]
             add(title, las, rate, run["peak_mb"], reads_tags(name))
@@ -94,7 +94,7 @@ class Speed:
         }  # fmt: skip
         rows = []
         for title, job in jobs.items():
-            one, two = (fastest(job(threads, "out"))["wall_seconds"] for threads in (1, 2))
+            one, two = (measure(job(threads, "out"))["wall_seconds"] for threads in (1, 2))
             both = two_at_once([job(1, "out"), job(1, "other")])
             rows.append([title, one, two, one / two, 2 * one / both])
         header = ["base", "One thread, s", "Two, s", "Gain", "Gain of two separate processes"]
