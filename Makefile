@@ -18,7 +18,7 @@ NMST = $(VENV)/bin/nmst
 DEV = $(VENV)-dev/bin/python
 BENCH = $(VENV)-bench/bin/python
 BENCH_OPTIONS = --treebanks "$(TREEBANKS)" --work "$(WORK)" --threads $(THREADS) $(ARGS)
-INSTALL = -m pip install --quiet --disable-pip-version-check --editable
+INSTALL = -m pip install --quiet --disable-pip-version-check --no-compile --editable
 
 .PHONY: demo test lint fuzz data model bench clean
 .PHONY: $(addprefix bench-,speed text annotation scale embeddings libovicky zhang)
