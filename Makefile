@@ -19,6 +19,8 @@ DEV = $(VENV)-dev/bin/python
 BENCH = $(VENV)-bench/bin/python
 BENCH_OPTIONS = --treebanks "$(TREEBANKS)" --work "$(WORK)" --threads $(THREADS) $(ARGS)
 INSTALL = -m pip install --quiet --disable-pip-version-check --no-compile --editable
+# Bytecode is written on first import: sooner than by pip, if Python may keep it.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint fuzz data model bench clean
 .PHONY: $(addprefix bench-,speed text annotation scale embeddings libovicky zhang)
