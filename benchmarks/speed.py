@@ -117,6 +117,7 @@ class Speed:
 
 def draw(points: list[tuple[str, float, float, bool]], path: Path) -> None:
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator
 
     figure = Figure(figsize=(7.5, 4.6), layout="constrained")
     axes = figure.add_subplot(xscale="log", xlabel="Words a second, one core", ylabel="LAS, en_ewt")
@@ -124,7 +125,10 @@ def draw(points: list[tuple[str, float, float, bool]], path: Path) -> None:
         chosen = [point for point in points if point[3] == gold_tags]
         axes.scatter([p[2] for p in chosen], [p[1] for p in chosen], marker=marker, label=label)
     for title, las, rate, _ in points:
-        axes.annotate(title, (rate, las), (6, -3), textcoords="offset points", fontsize=9)
+        axes.annotate(title, (rate, las), (0, 5), textcoords="offset points", ha="center", size=8)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.tick_params(which="minor", labelbottom=False)
     axes.margins(x=0.15)
     axes.grid(alpha=0.3, which="both")
     axes.legend(loc="upper left")

@@ -16,7 +16,7 @@ from nmst.pipeline.options import Options
 
 # The file and the name of the function that does each stage.
 STAGES = {
-    "Reading": ("reader.py", "read_file"),
+    "Reading": ("reader.py", "read_stream"),
     "Finding word types and their rows": ("model.py", "encode"),
     "Embedding": ("tuned.py", "_inputs"),
     "Encoder": ("quantised.py", "__call__"),
