@@ -23,6 +23,9 @@ GROUP = STEP * GROUP_STEPS
 
 _F32 = ir.FloatType()
 _Pointers = list[ir.Value]
+# LLVM's names for two instructions, by the 16-bit lanes in a register.
+_PMADDUBSW = {16: "llvm.x86.avx2.pmadd.ub.sw", 32: "llvm.x86.avx512.pmaddubs.w.512"}
+_PMADDWD = {16: "llvm.x86.avx2.pmadd.wd", 32: "llvm.x86.avx512.pmaddw.d.512"}
 
 
 class Operands(NamedTuple):
@@ -60,24 +63,15 @@ def _vnni_step(emit: Emitter, sums: ir.Value, a: ir.Value, w: ir.Value) -> ir.Va
     return emit.call("llvm.x86.avx512.vpdpbusd.512", sums.type, sums, a, w)
 
 
-def _avx512_step(emit: Emitter, lanes: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
+def _pmadd_step(emit: Emitter, lanes: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
     a, w = _as_lanes(emit, a, I8), _as_lanes(emit, w, I8)
-    return emit.builder.add(lanes, emit.call("llvm.x86.avx512.pmaddubs.w.512", lanes.type, a, w))
-
-
-def _avx512_widen(emit: Emitter, lanes: ir.Value) -> ir.Value:
-    return emit.call("llvm.x86.avx512.pmaddw.d.512", ir.VectorType(I32, 16), lanes, lanes.type(1))
-
-
-def _avx2_step(emit: Emitter, lanes: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
-    a, w = _as_lanes(emit, a, I8), _as_lanes(emit, w, I8)
-    pairs = emit.call("llvm.x86.avx2.pmadd.ub.sw", lanes.type, a, w)
+    pairs = emit.call(_PMADDUBSW[lanes.type.count], lanes.type, a, w)
     return emit.builder.add(lanes, pairs)
 
 
-def _avx2_widen(emit: Emitter, lanes: ir.Value) -> ir.Value:
+def _pmadd_widen(emit: Emitter, lanes: ir.Value) -> ir.Value:
     sums = ir.VectorType(I32, lanes.type.count // 2)
-    return emit.call("llvm.x86.avx2.pmadd.wd", sums, lanes, lanes.type(1))
+    return emit.call(_PMADDWD[lanes.type.count], sums, lanes, lanes.type(1))
 
 
 def _portable_step(emit: Emitter, lanes: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
@@ -103,8 +97,8 @@ class _Instructions(NamedTuple):
 
 _INSTRUCTIONS = {
     VNNI: _Instructions(16, (Tile(6, 64), Tile(2, 64), Tile(1, 64)), _vnni_step, None),
-    AVX512: _Instructions(16, (Tile(4, 64), Tile(2, 64), Tile(1, 64)), _avx512_step, _avx512_widen),
-    AVX2: _Instructions(8, (Tile(4, 16), Tile(2, 32), Tile(1, 64)), _avx2_step, _avx2_widen),
+    AVX512: _Instructions(16, (Tile(4, 64), Tile(2, 64), Tile(1, 64)), _pmadd_step, _pmadd_widen),
+    AVX2: _Instructions(8, (Tile(4, 16), Tile(2, 32), Tile(1, 64)), _pmadd_step, _pmadd_widen),
     PORTABLE: _Instructions(4, (Tile(2, 16), Tile(1, 16)), _portable_step, _portable_widen),
 }
 
