@@ -68,7 +68,7 @@ class Scale:
             return measure([*CAPS, *command], status=status, env={"OPENBLAS_NUM_THREADS": "1"})
 
         longest, runs = written(self.path("5000.conllu"), [chain(5000)]), {}
-        for kind in ("base", *OTHERS):
+        for kind in ("base", "large+vectors", *OTHERS):
             runs[f"5,000 words, {kind}"] = capped(self.parse(kind, longest))
             measure([*NMST, "eval", longest, self.path("out.conllu")])  # refuses all but a tree
         short = sentences(self.small)[:2000]
