@@ -1,7 +1,9 @@
 """The `nmst` program: the settings of its process, then the command."""
 
+import atexit
 import gc
 import os
+import sys
 
 from nmst.cli.main import main
 
@@ -9,12 +11,22 @@ from nmst.cli.main import main
 def run() -> None:
     # Our threads do the sharing out, and idle BLAS threads would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Searching numba's modules for garbage, as they load and at exit, slows short runs by a fifth.
+    # Searching numba's modules for garbage as they load slows short runs by a tenth.
     gc.set_threshold(100_000)
+    succeeded = False
+
+    @atexit.register  # before the libraries' own handlers, and so run after them
+    def skip_teardown() -> None:
+        """Taking numba's modules apart would cost as much again."""
+        if succeeded:
+            sys.stdout.flush()
+            os._exit(0)
+
     try:
         main(prog_name="nmst")
-    finally:
-        gc.freeze()
+    except SystemExit as end:
+        succeeded = not end.code
+        raise
 
 
 if __name__ == "__main__":
