@@ -5,6 +5,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from benchmarks import stages
 from benchmarks.common import NMST, Argument, Result, argument_parser, measure, print_table
@@ -14,11 +15,12 @@ from benchmarks.peers import PEERS, run_peer
 
 JOINT = ("small", "base", "base+vectors", "large+vectors", "base+tags")
 OTHERS = ("edge-mlp", "linear", "neural", "turian", "guo", "combined")
-WORDS, PEER_WORDS, PEER_RUNS = 1_000_000, 50_000, 2
+WORDS, PEER_WORDS = 1_000_000, 50_000
+RUNS = 2  # of each parser; a shared machine only ever slows one down, so the best counts
 
 
-def fastest(command: list[Argument], repeats: int) -> Result:
-    runs = [measure(command) for _ in range(repeats)]
+def fastest(command: list[Argument], repeats: int = RUNS, **options: Any) -> Result:
+    runs = [measure(command, **options) for _ in range(repeats)]
     return min(runs, key=lambda run: run["wall_seconds"])
 
 
@@ -51,7 +53,7 @@ class Speed:
     def peer(self, name: str) -> Result:
         source = self._input("peers", PEER_WORDS, True)
         output = source.with_name("out.conllu")
-        runs = [run_peer(name, self._peers, source, output) for _ in range(PEER_RUNS)]
+        runs = [run_peer(name, self._peers, source, output) for _ in range(RUNS)]
         best = max(runs, key=lambda run: run["words_per_second"])
         return best | {"load_seconds": min(run["load_seconds"] for run in runs)}
 
@@ -69,7 +71,7 @@ class Speed:
             name, variables = f"en_ewt/{kind}", VARIANTS[variant]
             measure(self.command(kind, self.sentence), env=variables)  # fills the kernel cache
             source = self.tagged if reads_tags(name) else self.plain
-            run = measure(self.command(kind, source), env=variables, cores=1)
+            run = fastest(self.command(kind, source), env=variables, cores=1)
             title = kind if variant == "native" else f"{kind}, {variant}"
             las, rate = self.models.tested(name)["scores"]["LAS"], self.words / run["wall_seconds"]
             add(title, las, rate, run["peak_mb"], reads_tags(name))
@@ -94,8 +96,8 @@ class Speed:
         }  # fmt: skip
         rows = []
         for title, job in jobs.items():
-            one, two = (measure(job(threads, "out"))["wall_seconds"] for threads in (1, 2))
-            both = two_at_once([job(1, "out"), job(1, "other")])
+            one, two = (fastest(job(threads, "out"))["wall_seconds"] for threads in (1, 2))
+            both = min(two_at_once([job(1, "out"), job(1, "other")]) for _ in range(RUNS))
             rows.append([title, one, two, one / two, 2 * one / both])
         header = ["base", "One thread, s", "Two, s", "Gain", "Gain of two separate processes"]
         print_table("Two cores", header, rows)
@@ -125,7 +127,9 @@ def draw(points: list[tuple[str, float, float, bool]], path: Path) -> None:
         chosen = [point for point in points if point[3] == gold_tags]
         axes.scatter([p[2] for p in chosen], [p[1] for p in chosen], marker=marker, label=label)
     for title, las, rate, _ in points:
-        axes.annotate(title, (rate, las), (0, 5), textcoords="offset points", ha="center", size=8)
+        crowded = any(0 < p[1] - las < 0.4 and 0.7 < p[2] / rate < 1.4 for p in points)
+        offset = (0, -11 if crowded else 5)
+        axes.annotate(title, (rate, las), offset, textcoords="offset points", ha="center", size=8)
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.tick_params(which="minor", labelbottom=False)
