@@ -10,7 +10,8 @@ import numpy as np
 from benchmarks.common import print_table
 from nmst.formats.conll.reader import read_file
 from nmst.models.batching import bounded_runs
-from nmst.nn.simd.int8 import multiply, quantise
+from nmst.nn.simd.int8 import multiply, quantise, unit_scales
+from nmst.nn.simd.tiling import aligned_empty
 from nmst.pipeline.annotator import Annotator
 from nmst.pipeline.options import Options
 
@@ -18,12 +19,12 @@ from nmst.pipeline.options import Options
 STAGES = {
     "Reading": ("reader.py", "read_stream"),
     "Finding word types and their rows": ("model.py", "encode"),
-    "Embedding": ("tuned.py", "_inputs"),
+    "Embedding": ("network.py", "_inputs"),
     "Encoder": ("quantised.py", "__call__"),
-    "Arc scores": ("tuned_heads.py", "arc_scores"),
+    "Arc scores": ("arcs.py", "__call__"),
     "Chu-Liu-Edmonds": ("chu_liu_edmonds.py", "best_trees"),
-    "Labels": ("graph.py", "label_scores"),
-    "Tags": ("tuned_heads.py", "best_tags"),
+    "Labels": ("network.py", "labels"),
+    "Tags": ("tags.py", "__call__"),
     "Lemmas": ("annotator.py", "_word_columns"),
     "Writing": ("writer.py", "write"),
 }
@@ -32,10 +33,10 @@ STAGES = {
 def peak_rate() -> float:
     """Multiply-adds a second, on a product that fits the cache."""
     weights, A = quantise(np.ones((384, 512), np.float32)), np.ones((96, 384), np.uint8)
-    C, times = np.empty((96, 512), np.float32), []
+    C, scales, times = aligned_empty((96, 512)), unit_scales(96), []
     for _ in range(2000):
         started = time.perf_counter()
-        multiply(A, weights, C)
+        multiply(A, scales, weights, C)
         times.append(time.perf_counter() - started)
     return A.size * 512 / min(times)
 

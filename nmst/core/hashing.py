@@ -3,19 +3,19 @@
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.jit import kernel
+from nmst.core.jit import inlined, kernel
 
 _FNV_START = np.uint64(0xCBF29CE484222325)
 _FNV_PRIME = np.uint64(0x100000001B3)
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
-@kernel
+@inlined
 def hash_span(data: Array, start: int, end: int) -> np.uint64:
     """FNV-1a of data[start:end]."""
     value = _FNV_START
-    for position in range(start, end):
-        value = (value ^ np.uint64(data[position])) * _FNV_PRIME
+    for position in range(start, end):  # unsigned, it needs no test for a negative index
+        value = (value ^ np.uint64(data[np.uint64(position)])) * _FNV_PRIME
     return value
 
 
@@ -25,7 +25,7 @@ def hash_spans(data: Array, starts: Array, ends: Array, hashes: Array) -> None:
         hashes[i] = hash_span(data, starts[i], ends[i])
 
 
-@kernel
+@inlined
 def probe(slots: Array, keys: Array, key: np.uint64) -> int:
     """The slot that holds the index of `key` in `keys`, or else the free slot (-1) for it."""
     mask = len(slots) - 1

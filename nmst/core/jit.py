@@ -10,9 +10,11 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Lets LLVM vectorise sums, yet keeps infinities, which mark forbidden arcs.
 _REORDERING = {"reassoc", "contract", "arcp", "nsz"}
 
@@ -25,8 +27,8 @@ log = logging.getLogger(__name__)
 class _DiskCache(NullCache):
     """numba's own cache, but opened on first use, and never a reason to fail."""
 
-    def __init__(self, function: Callable[..., Any]):
-        self._function = function
+    def __init__(self, function: Callable[..., Any], allocates: bool):
+        self._function, self._allocates = function, allocates
 
     @cached_property
     def _files(self) -> Any:
@@ -36,7 +38,8 @@ class _DiskCache(NullCache):
             return NullCache()
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
+        if self._allocates:
+            rtsys.initialize(target_context)
         found = self._files.load_overload(sig, _ForLoading(target_context))
         if found is None:
             _announce_compiling()
@@ -65,20 +68,31 @@ def _announce_compiling() -> None:
     log.info("compiling kernels for this machine; later runs start at once")
 
 
-def _compile(function: Function, **options: Any) -> Function:
-    options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    dispatcher: Any = numba.njit(**options)(function)
-    dispatcher._cache = _DiskCache(function)  # all that `cache=True` does
+def _compile(function: Function, *, allocates: bool = False, **options: Any) -> Function:
+    dispatcher: Any = numba.njit(**_OPTIONS | options | {"_nrt": allocates})(function)
+    dispatcher._cache = _DiskCache(function, allocates)  # all that `cache=True` does
     return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk and release the GIL.
 
+    It makes no arrays: without numba's reference counts, it compiles and loads sooner.
     numba's cache misses edits to a callee in another file, so kernels that call one
     another belong in one module.
     """
     return _compile(function, fastmath=False)  # else it inherits its first caller's choice
+
+
+def inlined(function: Function) -> Function:
+    """A part of a `kernel`, for where a call would cost as much as the work."""
+    compiled = register_jitable(**_OPTIONS, fastmath=False, forceinline=True, _nrt=False)
+    return cast(Function, compiled(function))
+
+
+def allocating_kernel(function: Function) -> Function:
+    """A `kernel` that may make arrays."""
+    return _compile(function, fastmath=False, allocates=True)
 
 
 def fast_kernel(function: Function) -> Function:

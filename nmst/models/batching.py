@@ -12,7 +12,7 @@ from nmst.core.sentences import Sentences
 MAX_MATRIX_WORDS = 1000
 # A word's activations take about as much memory as this many arc scores.
 _ARCS_PER_WORD = 1000
-_BUDGET = 12_000 * _ARCS_PER_WORD
+_BUDGET = 18_000 * _ARCS_PER_WORD  # most blocks of input are then one run
 _COPIES_PER_BUDGET = 10
 
 

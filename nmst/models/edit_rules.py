@@ -11,7 +11,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.hashing import HashIndex, probe
-from nmst.core.jit import int64, kernel
+from nmst.core.jit import inlined, int64, kernel
 from nmst.core.state import State
 from nmst.core.strings import Strings
 
@@ -157,7 +157,7 @@ class EditRules:
         columns = [parts[part::4] for part in range(4)]
         rules = [Rule._make(row) for row in zip(*columns, has_stem, strict=True)]
         weights = state.array("weights", np.float16, (None,)).astype(np.float32)
-        return cls(rules, state.strings("known"), weights)
+        return cls(rules, state.fields("known"), weights)
 
 
 def _keys(strings: Strings, *, backwards: bool) -> Array:
@@ -166,7 +166,7 @@ def _keys(strings: Strings, *, backwards: bool) -> Array:
     return keys
 
 
-@kernel
+@inlined
 def _mix(key: np.uint64, value: np.uint64) -> np.uint64:
     key = (key ^ value) * _MIXER
     return key ^ (key >> np.uint64(29))
@@ -181,7 +181,7 @@ def _fill_keys(data: Array, starts: Array, ends: Array, backwards: bool, keys: A
         keys[i] = key
 
 
-@kernel
+@inlined
 def _describe(data: Array, start: int, end: int, context: Array, features: Array) -> int:
     """Fills `features`, and gives their count."""
     count = characters = 0

@@ -41,7 +41,7 @@ class GraphPredictor:
     def predict(self, batch: Batch) -> dict[str, Strings]:
         scores = self.score(batch)
         heads = best_trees(scores.arcs, batch.offsets, self.labels.single_root)[batch.words]
-        labels = self.label_scores(scores, batch.words, heads).argmax(axis=1)
+        labels = self.labels.best(scores.labels(batch.words, heads), heads)
         return scores.tags | self.labels.columns(heads, labels)
 
     def label_scores(self, scores: Scores, rows: Array, heads: Array) -> Array:

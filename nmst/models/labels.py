@@ -51,6 +51,13 @@ class Labels:
         penalties = np.where(self.allowed, np.float32(0), np.float32(-np.inf))
         return penalties[(heads == 0).astype(np.intp)]
 
+    def best(self, scores: Array, heads: Array) -> Array:
+        """Each arc's best label under `penalties`, which few of them need."""
+        labels = scores.argmax(axis=1)
+        barred = np.flatnonzero(~self.allowed[(heads == 0).astype(np.intp), labels])
+        labels[barred] = (scores[barred] + self.penalties(heads[barred])).argmax(axis=1)
+        return labels
+
     def columns(self, heads: Array, labels: Array) -> dict[str, Strings]:
         """HEAD and DEPREL, from each word's head and label id."""
         return {"head": _numerals()[heads], "deprel": self.vocab.strings[labels]}

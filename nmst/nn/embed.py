@@ -7,11 +7,18 @@ import numpy as np
 from nmst.core.arrays import Array
 from nmst.core.jit import kernel
 from nmst.nn.param import Param, Table
+from nmst.nn.simd.prefetch import prefetch
+
+_AHEAD = 2  # sums between asking for a row and adding it
+_FLOATS_PER_LINE = 16
 
 
 @kernel
 def _add_rows(table: Array, ids: Array, Y: Array) -> None:
     for i in range(len(ids)):
+        for row in ids[min(i + _AHEAD, len(ids) - 1)]:
+            for j in range(0, table.shape[1], _FLOATS_PER_LINE):
+                prefetch(table, row * table.shape[1] + j)
         for row in ids[i]:
             if row >= 0:
                 for j in range(table.shape[1]):

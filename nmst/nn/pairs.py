@@ -68,7 +68,7 @@ def _fill_tanh_scores(
 
 
 @fast_kernel
-def fill_relu_scores(
+def _fill_relu_scores(
     dependents: Array,
     heads: Array,
     distances: Array,
@@ -76,14 +76,11 @@ def fill_relu_scores(
     table: Array,
     offsets: Array,
     scores: Array,
-) -> int:
-    """Row 0 is the one at offsets[0]. Gives the number of scores.
-
-    Loads are the limit, so arcs go two dependents by two heads, which share some of theirs.
-    """
+) -> None:
+    """Loads are the limit, so arcs go two dependents by two heads, which share some of theirs."""
     at = 0
     for sentence in range(len(offsets) - 1):
-        root, size = offsets[sentence] - offsets[0], offsets[sentence + 1] - offsets[sentence]
+        root, size = offsets[sentence], offsets[sentence + 1] - offsets[sentence]
         for d in range(1, size, 2):
             e = min(d + 1, size - 1)
             for h in range(0, size, 2):
@@ -101,7 +98,6 @@ def fill_relu_scores(
                 scores[at + d * size + h], scores[at + d * size + i] = to_dh, to_di
                 scores[at + e * size + h], scores[at + e * size + i] = to_eh, to_ei
         at += size * size
-    return at
 
 
 @fast_kernel
@@ -118,8 +114,8 @@ def _backward(
     d_heads: Array,
     d_distances: Array,
     d_w: Array,
+    dz: Array,
 ) -> None:
-    dz = np.empty_like(w)
     at = 0
     for sentence in range(len(offsets) - 1):
         root, size = offsets[sentence], offsets[sentence + 1] - offsets[sentence]
@@ -163,7 +159,7 @@ def score_pairs(
 ) -> Array:
     """Rows (R, H) -> flat square blocks of scores. The activation is tanh or else ReLU."""
     scores = np.zeros(square_offsets(offsets)[-1], w.dtype)
-    fill = _fill_tanh_scores if use_tanh else fill_relu_scores
+    fill = _fill_tanh_scores if use_tanh else _fill_relu_scores
     fill(dependents, heads, distances, w, buckets.table, offsets, scores)
     return scores
 
@@ -185,7 +181,7 @@ def pair_mlp(
         d_dependents, d_heads = np.zeros_like(inputs[0]), np.zeros_like(inputs[1])
         _backward(
             *inputs, buckets.table, offsets, use_tanh,
-            d_scores, d_dependents, d_heads, distances.grad, w.grad,
+            d_scores, d_dependents, d_heads, distances.grad, w.grad, np.empty_like(w.value),
         )  # fmt: skip
         return d_dependents, d_heads
 

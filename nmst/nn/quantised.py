@@ -1,4 +1,4 @@
-"""Layers in int8, forward only."""
+"""The BiLSTM in int8, forward only."""
 
 from collections.abc import Sequence
 
@@ -6,17 +6,22 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.jit import kernel
-from nmst.nn.activations import sigmoid, tanh
-from nmst.nn.simd.emit import use_widest_vectors
+from nmst.nn.simd.fractions import tanh_fraction, twice_sigmoid_fraction
 from nmst.nn.simd.int8 import (
-    UNIT_SCALE,
+    REACH,
+    ROUNDING,
     ZERO,
     Weights,
     multiply,
+    padded,
     quantise,
     quantise_rows,
-    quantise_unit,
+    unit_scales,
 )
+from nmst.nn.simd.int8_tiles import GROUP
+from nmst.nn.simd.lanes import LANES, fused, load, spread, store
+from nmst.nn.simd.prefetch import prefetch
+from nmst.nn.simd.tiling import aligned_empty
 
 # Sentences that an LSTM steps through together: enough to fill the product's tiles, and
 # few enough for their gates to stay in the cache beside the weights.
@@ -29,45 +34,54 @@ class QuantisedLSTM:
     The first layer's input is projected once for each word type. The others make one
     product a step, over their input and their state side by side. Between layers goes the
     mean of the states so far: unlike their sum it lies in [-1, 1], and so needs no scale.
+    Units that are always zero make their number a multiple of `GROUP`.
     """
 
     def __init__(self, layers: Sequence[Sequence[Array]]):
         """Each layer is (Wx, Wh, b)."""
-        Wx, Wh, b = layers[0]
+        self._layers: list[list[Weights]] = []
+        for depth, (Wx, Wh, b) in enumerate(layers):
+            Wx, Wh, b = _by_gate(Wx), padded(_by_gate(Wh), GROUP, 1), _by_gate(b.reshape(2, -1))
+            if depth:
+                stacks = [np.vstack([depth * self.reading_output(Wx[s]), Wh[s]]) for s in (0, 1)]
+                self._layers.append(list(map(quantise, stacks, b)))
+            else:
+                self._projections = list(map(quantise, Wx, b))
+                self._layers.append(list(map(quantise, Wh)))
         self._units = Wh.shape[1]
-        self._projections = [quantise(Wx[side], b.reshape(2, -1)[side]) for side in (0, 1)]
-        self._first = [quantise(Wh[side]) for side in (0, 1)]
-        self._deeper = [
-            [quantise(np.vstack([depth * Wx[s], Wh[s]]), b.reshape(2, -1)[s]) for s in (0, 1)]
-            for depth, (Wx, Wh, b) in enumerate(layers[1:], 1)
-        ]
+
+    @staticmethod
+    def reading_output(W: Array) -> Array:
+        """W (2H, N), with rows of zeros for the units that are added here."""
+        return padded(W.reshape(2, -1, W.shape[1]), GROUP, 1).reshape(-1, W.shape[1])
 
     def __call__(self, inputs: Array, types: Array, offsets: Array) -> Array:
         """Row r reads inputs[types[r]]. Gives activations (R, 2H): the output over the depth."""
         order = np.argsort(-np.diff(offsets), kind="stable")
         starts, ends, rows, units = offsets[order], offsets[order + 1], len(types), self._units
-
-        def run(weights: Weights, side: int, depth: int, shares: Array, share_rows: Array) -> None:
-            _run_direction(
-                weights, side, depth, starts, ends, X, shares, share_rows, Y,
-                np.empty((_SLOTS, X.shape[1] + units), np.uint8),
-                np.empty((_SLOTS, 4 * units), np.float32),
-                np.empty((_SLOTS, units), np.float32),
-                np.zeros((3, _SLOTS), np.int32),
-            )  # fmt: skip
-
+        inputs = padded(inputs, GROUP) if inputs.shape[1] % GROUP else inputs
         rounded, scales = np.empty(inputs.shape, np.uint8), np.empty(len(inputs), np.float32)
         quantise_rows(inputs, rounded, scales)
-        X, Y = np.empty((rows, 0), np.uint8), np.empty((rows, 2 * units), np.uint8)
-        projected = np.empty((len(inputs), 4 * units), np.float32)
-        for side in (0, 1):
-            multiply(rounded, self._projections[side], projected, scales)
-            run(self._first[side], side, 0, projected, types)
-        for depth, sides in enumerate(self._deeper, 1):
-            X, Y = Y, np.empty_like(Y)
-            for side in (0, 1):
-                run(sides[side], side, depth, np.zeros((1, 4 * units), np.float32), types * 0)
+        shares, Y = aligned_empty((len(inputs), 4 * units)), np.empty((0, 0), np.uint8)
+        for depth, sides in enumerate(self._layers):
+            X, Y = Y, aligned_empty((rows, 2 * units), np.uint8)
+            for side, weights in enumerate(sides):
+                if not depth:
+                    multiply(rounded, scales, self._projections[side], shares)
+                _run_direction(
+                    weights, side, depth, starts, ends, X, shares, types, Y,
+                    aligned_empty((_SLOTS, X.shape[1] + units), np.uint8),
+                    unit_scales(_SLOTS),
+                    aligned_empty((_SLOTS, 4 * units)),
+                    aligned_empty((_SLOTS, units)),
+                    *np.zeros((2, _SLOTS), np.int64),
+                )  # fmt: skip
         return Y
+
+
+def _by_gate(W: Array) -> Array:
+    """Pads each quarter of the last axis."""
+    return padded(W.reshape(*W.shape[:-1], 4, -1), GROUP).reshape(*W.shape[:-1], -1)
 
 
 @kernel
@@ -79,23 +93,23 @@ def _run_direction(
     ends: Array,
     X: Array,
     shares: Array,
-    share_rows: Array,
+    types: Array,
     Y: Array,
     A: Array,
+    scales: Array,
     gates: Array,
     cells: Array,
-    places: Array,
+    rows: Array,
+    steps_left: Array,
 ) -> None:
-    """Fills one side of Y. Row r's gates start from shares[share_rows[r]].
+    """Fills one side of Y. In the first layer, row r's gates start from shares[types[r]].
 
     A slot whose sequence ends takes the next. They come longest first, so that all slots
-    run dry at about one time. The last four arguments are scratch.
+    run dry at about one time. The arguments from A on have a row for each slot.
     """
-    use_widest_vectors()
-    units, width = cells.shape[1], X.shape[1]
-    G, rows, steps_left, picked = gates.reshape(_SLOTS, 4, units), places[0], places[1], places[2]
-    state, column = np.uintp(width), np.uintp(side * units)  # unsigned, or loops stay scalar
-    new_share, old_share = np.float32(1 / (depth + 1)), np.float32(UNIT_SCALE * depth / (depth + 1))
+    units, width, step = cells.shape[1], X.shape[1], -1 if side else 1
+    new_share, old_share = REACH / 2 / (depth + 1), depth / (depth + 1)
+    rounding = ROUNDING - old_share * ZERO
     busy, waiting = _SLOTS, 0
     while busy:
         for i in range(busy - 1, -1, -1):
@@ -103,36 +117,47 @@ def _run_direction(
                 rows[i] = ends[waiting] - 1 if side else starts[waiting]
                 steps_left[i] = ends[waiting] - starts[waiting]
                 waiting += 1
-                for k in range(units):
-                    A[i, state + np.uintp(k)], cells[i, k] = ZERO, 0
+                for k in range(0, units, LANES):
+                    store(A, i, width + k, ZERO)
+                    store(cells, i, k, 0)
             elif not steps_left[i]:
                 busy -= 1
                 rows[i], steps_left[i] = rows[busy], steps_left[busy]
-                for k in range(units):
-                    A[i, state + np.uintp(k)] = A[busy, state + np.uintp(k)]
-                    cells[i, k] = cells[busy, k]
+                for k in range(0, units, LANES):
+                    store(A, i, width + k, load(A, busy, width + k))
+                    store(cells, i, k, load(cells, busy, k))
+        for i in range(busy):
+            for k in range(0, width, LANES):
+                store(A, i, k, load(X, rows[i], k))
+        multiply(A[:busy], scales, weights, gates)
         for i in range(busy):
             row = rows[i]
-            picked[i] = share_rows[row]
-            for k in range(width):
-                A[i, k] = X[row, k]
-        multiply(A[:busy], weights, gates[:busy], None, shares, picked[:busy])
-        for i in range(busy):
-            row = rows[i]
-            for k in range(units):
-                kept = sigmoid(G[i, 1, k]) * cells[i, k]
-                cells[i, k] = kept + sigmoid(G[i, 0, k]) * tanh(G[i, 3, k])
-            for k in range(units):
-                G[i, 2, k] = sigmoid(G[i, 2, k]) * tanh(cells[i, k])
-            for k in range(units):
-                A[i, state + np.uintp(k)] = quantise_unit(G[i, 2, k])
-            if depth:
-                for k in range(units):
-                    old = np.float32(A[i, column + np.uintp(k)]) - np.float32(ZERO)
-                    mean = new_share * G[i, 2, k] + old_share * old
-                    Y[row, column + np.uintp(k)] = quantise_unit(mean)
-            else:
-                for k in range(units):
-                    Y[row, column + np.uintp(k)] = A[i, state + np.uintp(k)]
-            rows[i] += -1 if side else 1
             steps_left[i] -= 1
+            rows[i] += step if steps_left[i] else 0
+            kind, ahead = types[row], types[rows[i]] * 4 * units
+            for k in range(0, units, LANES):
+                entering, keeping = load(gates, i, k), load(gates, i, units + k)
+                leaving, new = load(gates, i, 2 * units + k), load(gates, i, 3 * units + k)
+                if depth:
+                    prefetch(X, rows[i] * width + 2 * k)
+                else:
+                    entering = entering + load(shares, kind, k)
+                    keeping = keeping + load(shares, kind, units + k)
+                    leaving = leaving + load(shares, kind, 2 * units + k)
+                    new = new + load(shares, kind, 3 * units + k)
+                    for gate in range(4):
+                        prefetch(shares, ahead + gate * units + k)
+                # keeping * old + entering * new, over one denominator
+                (a, b), (c, d) = twice_sigmoid_fraction(entering), tanh_fraction(new)
+                (e, f), old = twice_sigmoid_fraction(keeping), load(cells, i, k)
+                store(cells, i, k, fused(a * c, f, e * old * (b * d)) / (b * d * (f + f)))
+                store(gates, i, k, leaving)
+            for k in range(0, units, LANES):  # apart, so that none waits for its own division
+                a, b = twice_sigmoid_fraction(load(gates, i, k))
+                c, d = tanh_fraction(load(cells, i, k))
+                twice_state = a * c / (b * d)
+                store(A, i, width + k, fused(twice_state, REACH / 2, ROUNDING))
+                mean = spread(ROUNDING)
+                if depth:
+                    mean = fused(load(A, i, side * units + k), old_share, rounding)
+                store(Y, row, side * units + k, fused(twice_state, new_share, mean))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.jit import kernel
+from nmst.core.jit import inlined, kernel
 from nmst.trees.arcs import block_starts
 
 _UNSEEN, _ON_PATH, _FINISHED = range(3)
@@ -99,7 +99,7 @@ def _contract(
                 break
 
 
-@kernel
+@inlined
 def _contract_sentence(
     scores: Array,
     m: int,

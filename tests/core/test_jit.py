@@ -6,11 +6,10 @@ from tests.paths import ROOT
 
 USE_A_KERNEL = """
 import logging
-import numpy as np
-from nmst.core.hashing import hash_span
+from nmst.core.strings import Strings
 
 logging.basicConfig(level="INFO")
-print(hash_span(np.frombuffer(b"a", np.uint8), 0, 1))
+print(Strings.from_list(["a"]).hashes()[0])
 """
 FNV_OF_A = 0xAF63DC4C8601EC8C
 

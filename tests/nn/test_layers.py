@@ -148,5 +148,5 @@ def test_int8_lstm_matches_the_plain_one():
     for layer in layers[1:]:
         expected = expected + plain_bilstm(*layer, expected, offsets)
     A = QuantisedLSTM(layers)(inputs.astype(np.float32), types, offsets)
-    errors = (A - 64.0) / 63 * len(layers) - expected
+    errors = (A - 64.0) / 63 * len(layers) @ QuantisedLSTM.reading_output(np.eye(40)) - expected
     assert errors.std() < 1.5 / 63 < 0.1 * expected.std()  # half a step of the output

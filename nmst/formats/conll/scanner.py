@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.jit import int64, kernel
+from nmst.core.jit import inlined, int64, kernel
 from nmst.core.sentences import MAX_WORDS, Layout
 from nmst.core.strings import byte_array
 
@@ -79,7 +79,7 @@ def scan(raw: Array, line_ends: Array, undecodable: Array, layout: Layout, skipp
     )
 
 
-@kernel
+@inlined
 def _read_id(data: Array, start: int, end: int) -> tuple[int, int, int]:
     """(3, "-", 4) for 3-4, (3, ".", 1) for 3.1, (3, 0, -1) for 3; else a first value of -1."""
     first, mark, number = -1, 0, -1
@@ -96,7 +96,7 @@ def _read_id(data: Array, start: int, end: int) -> tuple[int, int, int]:
     return (first if number > 0 else -1), mark, number
 
 
-@kernel
+@inlined
 def _copy_line(
     raw: Array, start: int, end: int, data: Array, begin: int, tabs: Array
 ) -> tuple[int, int]:
@@ -115,7 +115,7 @@ def _copy_line(
     return count + 1, returns
 
 
-@kernel
+@inlined
 def _split(data: Array, begin: int, tabs: Array, count: int, fields: Array, row: int) -> int:
     """Record fields less the spaces round them. Gives an empty one, or -1."""
     empty, start = -1, begin
@@ -134,7 +134,7 @@ def _split(data: Array, begin: int, tabs: Array, count: int, fields: Array, row:
     return empty
 
 
-@kernel
+@inlined
 def _is_other_header(data: Array, start: int, end: int, header: Array) -> bool:
     same = 0
     while same < min(end - start, len(header)) and data[start + same] == header[same]:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.jit import int64, kernel
+from nmst.core.jit import inlined, int64, kernel
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
+from nmst.nn.simd.blocks import BLOCK, copy_block
 
 
 def write(
@@ -25,7 +26,8 @@ def write(
     for spans, name in zip(old, names, strict=True):
         spans[:] = sentences.columns[name].starts, sentences.columns[name].ends
     blocks = sentences.blocks
-    output = np.empty((blocks.ends - blocks.starts).sum() + (new.ends - new.starts).sum(), np.uint8)
+    most = (blocks.ends - blocks.starts).sum() + (new.ends - new.starts).sum()
+    output = np.empty(most + BLOCK, np.uint8)
     size = _splice(
         blocks.data, sentences.comments.ends, blocks.ends, sentences.offsets, old,
         new.data, new.starts, new.ends, output,
@@ -33,11 +35,14 @@ def write(
     return output[:size].tobytes()
 
 
-@kernel
+@inlined
 def _append(output: Array, size: int, data: Array, start: int, end: int) -> int:
-    # Unsigned indices spare numba its check for negative ones.
-    for step in range(end - start):
-        output[np.uint64(size + step)] = data[np.uint64(start + step)]
+    """May write up to a BLOCK more, which the next call overwrites."""
+    if end <= start + BLOCK <= len(data):
+        copy_block(output, size, data, start)
+    else:  # unsigned indices spare numba its check for negative ones
+        for step in range(end - start):
+            output[np.uint64(size + step)] = data[np.uint64(start + step)]
     return size + end - start
 
 
@@ -60,9 +65,9 @@ def _splice(
         position = starts[sentence]
         for word in range(offsets[sentence], offsets[sentence + 1]):
             for column in range(len(old)):
-                field = len(starts) + column * offsets[-1] + word
-                size = _append(output, size, data, position, old[column, 0, word])
+                field = np.uint64(len(starts) + column * old.shape[2] + word)
+                size = _append(output, size, data, position, old[column, 0, np.uint64(word)])
                 size = _append(output, size, new, new_starts[field], new_ends[field])
-                position = old[column, 1, word]
+                position = old[column, 1, np.uint64(word)]
         size = _append(output, size, data, position, ends[sentence])
     return int(size)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nmst.core.arrays import Array
+from nmst.core.characters import CharacterClasses, code_points
 from nmst.core.hashing import HashIndex, distinct, hash_span
 from nmst.core.jit import kernel
 from nmst.core.sentences import Sentences
@@ -20,19 +21,23 @@ _PREFIXES, _SUFFIXES = 4, 5
 _NO_KEY = np.uint64(0)
 _ROOT_KEY = np.uint64(1)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_SHAPES = {"Lu": "X", "Lt": "X", "Ll": "x", "Lo": "o", "Lm": "o", "Nd": "d"}
+_ITSELF, _MARK = 1, 2  # the classes of all other characters
 
 
-class _Shapes(dict[int, str]):
-    """A table for str.translate, filled as characters are met."""
-
-    def __missing__(self, code: int) -> str:
-        category = unicodedata.category(chr(code))
-        shapes = {"Lu": "X", "Lt": "X", "Ll": "x", "Lo": "o", "Lm": "o", "Nd": "d"}
-        self[code] = "" if category[0] == "M" else shapes.get(category, chr(code))
-        return self[code]
+def _shape_class(character: str) -> int:
+    category = unicodedata.category(character)
+    return _MARK if category[0] == "M" else ord(_SHAPES.get(category, chr(_ITSELF)))
 
 
-_SHAPES = _Shapes()
+_SHAPE_CLASSES = CharacterClasses(_shape_class)
+
+
+def _shapes(text: str) -> str:
+    """Of "Žák 5!", it is "Xxx d!". Combining marks are left out."""
+    classes = _SHAPE_CLASSES.of(text)
+    codes = np.where(classes == _ITSELF, code_points(text), classes)[classes != _MARK]
+    return codes.tobytes().decode("utf-32-le")
 
 
 @kernel
@@ -77,7 +82,7 @@ class WordTypes:
             identity = (identity * _MIX + tags.hashes()) * _MIX + feats.hashes()
         firsts, of_word = distinct(identity)
         forms = sentences.column("form")[firsts].map(fold)
-        lower, shapes = forms.lower(), forms.map(lambda text: text.translate(_SHAPES))
+        lower, shapes = forms.lower(), forms.map(_shapes)
         subwords = np.full((len(forms), _PREFIXES + _SUFFIXES + 1), _NO_KEY)
         _affix_keys(lower.data, lower.starts, lower.ends, subwords)
         _shape_keys(shapes.data, shapes.starts, shapes.ends, subwords)

@@ -17,7 +17,7 @@ from nmst.models.joint.config import JointConfig
 from nmst.models.joint.lexicon import Lexicon, WordTypes
 from nmst.models.joint.network import DISTANCES, Network, lstm_names, role_columns
 from nmst.models.joint.tagset import Tagset
-from nmst.models.joint.tuned import TunedNetwork
+from nmst.models.joint.tuned.network import TunedNetwork
 from nmst.models.labels import Labels
 from nmst.nn.losses import cross_entropy
 from nmst.nn.param import Param, random_table

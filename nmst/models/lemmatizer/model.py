@@ -134,7 +134,7 @@ class Lemmatizer:
     @classmethod
     def from_state(cls, state: State) -> "Lemmatizer":
         rules = EditRules.from_state(state.part("rules"))
-        if not len(state.part("rules").fields("known")):
+        if not len(rules.known):
             raise ValueError("the lemmatiser has no lemmas")
         return cls(
             MajorityTable.from_state(state.part("by_tag"), len(rules.known)),

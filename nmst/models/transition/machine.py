@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.jit import int64, kernel
+from nmst.core.jit import allocating_kernel, int64, kernel
 from nmst.nn.simd.floats import multiply_add
 from nmst.nn.simd.prefetch import prefetch
 
@@ -119,7 +119,7 @@ def _look(nodes: Array, stack: Array, depth: int, front: int, length: int, view:
         view[WORDS + LABELS] = min(distance, 5) + (distance >= 10)
 
 
-@kernel
+@allocating_kernel
 def follow_oracle(
     offsets: Array,
     heads: Array,
@@ -181,7 +181,7 @@ def _feature_keys(
         keys[i] = key if first else NO_KEY
 
 
-@kernel
+@allocating_kernel
 def feature_keys(
     views: Array, attributes: Array, roots: Array, templates: Array, keys: Array
 ) -> None:
@@ -271,7 +271,7 @@ def _best_legal(scores: Array, legal: Array) -> int:
     return best
 
 
-@kernel
+@allocating_kernel
 def parse_greedily(
     offsets: Array,
     attributes: Array,

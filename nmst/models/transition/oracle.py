@@ -6,7 +6,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.batch import Batch
-from nmst.core.jit import kernel
+from nmst.core.jit import allocating_kernel
 from nmst.models.labels import Labels
 from nmst.models.transition import machine
 from nmst.models.transition.machine import CAN_SHIFT, LEFT, NO_ACTION, RIGHT, ROOT_ARC, WORD_ARCS
@@ -32,7 +32,7 @@ def projective_heads(offsets: Array, heads: Array) -> Array:
     return lifted
 
 
-@kernel
+@allocating_kernel
 def _lift(offsets: Array, heads: Array) -> None:
     """Bottom up, a word keeps the children whose spans adjoin its own, and passes up the rest."""
     waiting, spans = np.zeros(len(heads), np.int64), np.empty((len(heads), 2), np.int64)

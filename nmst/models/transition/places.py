@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.jit import kernel
+from nmst.core.jit import allocating_kernel
 from nmst.nn.embed import embed
 from nmst.nn.param import Param, Table
 
@@ -41,7 +41,7 @@ def place_products(
     return Y, backprop
 
 
-@kernel
+@allocating_kernel
 def _number_pairs(ids: Array, size: int, rows: Array, symbols: Array, bounds: Array) -> None:
     """Number the distinct pairs of a place and a symbol, place by place."""
     latest, count = np.full(size, -1, np.int64), 0

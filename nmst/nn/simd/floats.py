@@ -1,5 +1,6 @@
 """The floating-point product, over weights packed once."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ from nmst.core.arrays import Array
 from nmst.core.jit import kernel
 from nmst.nn.simd.emit import Emitter, intrinsic, is_contiguous
 from nmst.nn.simd.target import AVX2, AVX512, PORTABLE, VNNI, variant
-from nmst.nn.simd.tiling import PANEL, Tile, across, aligned_zeros, cover, panel_count
+from nmst.nn.simd.tiling import PANEL, Tile, aligned_zeros, cover, panel_count
 
+# A tile of few rows spans several panels, to have enough independent sums to fill the CPU.
 _TILES = {
     VNNI: (Tile(6, 64), Tile(2, 64), Tile(1, 64)),
     AVX512: (Tile(6, 64), Tile(2, 64), Tile(1, 64)),
@@ -113,6 +115,28 @@ def _emit_product(emit: Emitter, tiles: tuple[Tile, ...], A: Any, panels: Any, C
                 old, new = (emit.load(emit.at(p, j), kind) for p in (target, source))
                 emit.store(builder.fadd(old, new), emit.at(target, j))
 
-            across(emit, tile, builder.sub(columns, column), vector, add_cells)
+            _across(emit, tile, builder.sub(columns, column), vector, add_cells)
 
     cover(emit, rows, columns, tiles, emit_tile)
+
+
+def _across(
+    emit: Emitter,
+    tile: Tile,
+    columns_left: ir.Value,
+    vector: ir.VectorType,
+    emit_cells: Callable[[ir.Value | int, ir.Type], None],
+) -> None:
+    """Call emit_cells(column in the tile, type) over one row of a tile.
+
+    The type is `vector`, or its element where C ends inside the tile.
+    """
+    with emit.builder.if_else(emit.less(columns_left, tile.columns), likely=False) as (
+        cut_short,
+        whole,
+    ):
+        with cut_short, emit.loop(0, columns_left) as column:
+            emit_cells(column, vector.element)
+        with whole:
+            for column in range(0, tile.columns, vector.count):
+                emit_cells(column, vector)

@@ -7,178 +7,135 @@ Every variant computes the same integer sums, and the same floats from them.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core import types
-from numba.extending import register_jitable
+from numba.core import cgutils, types
 
 from nmst.core.arrays import Array
 from nmst.core.jit import kernel
 from nmst.nn.simd.emit import Emitter, intrinsic, is_contiguous
-from nmst.nn.simd.int8_tiles import GROUP, GROUP_STEPS, STEP, Operands, emit_product
-from nmst.nn.simd.tiling import PANEL, aligned_zeros, panel_count
+from nmst.nn.simd.int8_tiles import GROUP, GROUP_STEPS, STEP, Operands, emit_product, instructions
+from nmst.nn.simd.lanes import LANES, largest, load, maximum, spread, store
+from nmst.nn.simd.tiling import WIDEST_TILE, aligned_zeros
 
 ZERO = 64
-_REACH = 63  # of an activation, either side of ZERO
-UNIT_SCALE = np.float32(1 / _REACH)
+REACH = 63  # of an activation, either side of ZERO
+_UNIT_SCALE = np.float32(1 / REACH)
+ROUNDING = ZERO + 0.5  # to add before the fraction is dropped
 # A 16-bit lane sums two products from each step of a group. Its weights' magnitudes
 # may total this much: rounding then adds at most a half to each.
-_LANE_BUDGET = (2**15 - 1) // _REACH - GROUP_STEPS
+_LANE_BUDGET = (2**15 - 1) // REACH - GROUP_STEPS
 _SMALLEST_PEAK = np.float32(1e-30)  # keeps the scale of all zeros invertible
 
 
-class Weights(NamedTuple):
-    """A (K, N) matrix and its bias, as `quantise` lays them out for `multiply`."""
+Affine = tuple[Array, Array]  # a matrix and its bias
 
-    panels: Array  # int8 (panels, groups, GROUP_STEPS, PANEL, STEP)
-    lane_starts: Array  # int16 (panels, groups, PANEL, 2): -ZERO * a lane's weights
-    column_starts: Array  # int32 (panels, PANEL): -ZERO * a column's weights
+
+class Weights(NamedTuple):
+    """A (K, N) matrix and its bias, as `quantise` lays them out for this CPU's `multiply`."""
+
+    panels: Array  # int8 (panels, K / STEP, columns of a panel, STEP)
+    starts: Array  # int32 (panels, groups, columns of a panel): -ZERO * the weights of each sum
     scales: Array  # float32 (N,)
     bias: Array  # float32 (N,)
-    depth: int  # K
+
+
+def padded(array: Array, *blocks: int) -> Array:
+    """A float32 copy, with zeros that make its last axes multiples of `blocks`."""
+    blocks = (1,) * (array.ndim - len(blocks)) + blocks
+    shape = tuple(size + -size % block for size, block in zip(array.shape, blocks, strict=True))
+    copy = aligned_zeros(shape, np.float32)
+    copy[tuple(map(slice, array.shape))] = array
+    return copy
 
 
 def quantise(W: Array, bias: Array | None = None) -> Weights:
-    """Round W (K, N) to int8, each column as finely as exact 16-bit sums allow."""
-    depth, columns = W.shape
-    lanes = _by_lane(W)
+    """Round W to int8, each column as finely as exact 16-bit sums allow.
+
+    Zeros make K a multiple of `GROUP`, and N one of `WIDEST_TILE`.
+    """
+    W, cpu = padded(W, GROUP, WIDEST_TILE), instructions()
+    (depth, columns), width = W.shape, cpu.tile.columns
+    lanes = W.reshape(-1, GROUP_STEPS, 2, 2, columns)
     sizes = np.abs(lanes)
     scales = np.maximum(
         sizes.max(axis=(0, 1, 2, 3), initial=_SMALLEST_PEAK) / 127,
-        sizes.sum(axis=(1, 3)).max(axis=(0, 1), initial=0) / _LANE_BUDGET,
+        sizes.sum(axis=(1, 3)).max(axis=(0, 1)) / _LANE_BUDGET,
     )
     rounded = np.rint(lanes / scales).astype(np.int8)
-    starts = -ZERO * rounded.sum(axis=(1, 3), dtype=np.int32)
-
-    groups, count = len(lanes), panel_count(columns)
-    panels = aligned_zeros((count, groups, GROUP_STEPS, PANEL, STEP), np.int8)
-    by_panel = rounded.reshape(groups, GROUP_STEPS, STEP, count, PANEL)
+    panels = aligned_zeros((columns // width, depth // STEP, width, STEP), np.int8)
     for k in range(STEP):  # several times as fast as one transposition
-        panels[..., k] = by_panel[:, :, k].transpose(2, 0, 1, 3)
-    lane_starts = aligned_zeros((count, groups, PANEL, 2), np.int16)
-    lane_starts[:] = starts.reshape(groups, 2, count, PANEL).transpose(2, 0, 3, 1)
-    return Weights(
-        panels,
-        lane_starts,
-        starts.sum(axis=(0, 1), dtype=np.int32).reshape(count, PANEL),
-        scales[:columns],
-        np.full(columns, 0 if bias is None else bias, np.float32),
-        depth,
-    )
+        panels[..., k] = rounded.reshape(depth // STEP, STEP, -1, width)[:, k].swapaxes(0, 1)
+
+    sums = -ZERO * rounded.sum(axis=(1, 3), dtype=np.int32)
+    lane_pairs = (sums[:, 1] << 16) | (sums[:, 0] & 0xFFFF)
+    sums = lane_pairs if cpu.widen else sums.sum(axis=(0, 1))[None]
+    starts = aligned_zeros((len(panels), len(sums), width), np.int32)
+    starts[:] = sums.reshape(len(sums), -1, width).swapaxes(0, 1)
+    bias = np.zeros(columns) if bias is None else bias
+    return Weights(panels, starts, padded(scales), padded(bias, WIDEST_TILE))
 
 
-def _by_lane(W: Array) -> Array:
-    """W -> zero-padded float32 (groups, GROUP_STEPS, 2 lanes, 2, padded N)."""
-    depth, columns = W.shape
-    groups, width = -(-depth // GROUP), panel_count(columns) * PANEL
-    padded = np.zeros((groups * GROUP, width), np.float32)
-    # A short last group is read flush with the end of A's row, never beyond it, so its
-    # padding comes first. A row shorter than one group is copied, and padded behind.
-    whole = depth - depth % GROUP if depth > GROUP else depth
-    padded[:whole, :columns] = W[:whole]
-    padded[len(padded) - (depth - whole) :, :columns] = W[whole:]
-    return padded.reshape(groups, GROUP_STEPS, 2, 2, width)
+def side_by_side(*layers: Affine) -> Weights:
+    """One product for several layers that share their input, each padded to whole lanes."""
+    W, bias = ([padded(part, LANES) for part in parts] for parts in zip(*layers, strict=True))
+    return quantise(np.hstack(W), np.hstack(bias))
 
 
-@register_jitable(fastmath=False)
-def quantise_unit(x: float) -> Any:
-    """A float32 in [-1, 1] -> the activation that `multiply` reads without scales."""
-    return np.uint8(np.int32(x * np.float32(_REACH) + np.float32(ZERO + 0.5)))
+def unit_scales(rows: int) -> Array:
+    """The scales of activations that span [-1, 1]."""
+    return np.full(rows, _UNIT_SCALE)
 
 
 @kernel
 def quantise_rows(X: Array, A: Array, scales: Array) -> None:
-    """Finite float32 X (M, K) -> activations A (M, K) and their float32 scales (M,)."""
-    if X.shape != A.shape or len(X) != len(scales):
+    """Finite float32 X (M, K) -> activations A and their scales. Both may have spare rows."""
+    rows, depth = X.shape
+    if len(A) < rows or len(scales) < rows or A.shape[1] != depth or depth % LANES:
         raise ValueError("the shapes of the rows and their activations do not match")
-    for row in range(len(X)):
-        # Magnitudes order as their bits do, and LLVM vectorises an integer maximum.
-        bits = np.float32(_SMALLEST_PEAK).view(np.int32)
-        for k in range(X.shape[1]):
-            bits = max(bits, np.float32(abs(X[row, k])).view(np.int32))
-        peak = np.int32(bits).view(np.float32)
-        scales[row] = peak * UNIT_SCALE
-        inverse = np.float32(1) / peak
-        for k in range(X.shape[1]):
-            A[row, k] = quantise_unit(X[row, k] * inverse)
+    for row in range(rows):
+        peaks = spread(_SMALLEST_PEAK)
+        for k in range(0, depth, LANES):
+            x = load(X, row, k)
+            peaks = maximum(maximum(x, 0 - x), peaks)
+        scales[row] = largest(peaks) * _UNIT_SCALE
+    for row in range(rows):  # apart, so that the CPU need not wait for each row's scale
+        inverse = spread(np.float32(1) / scales[row])
+        for k in range(0, depth, LANES):
+            store(A, row, k, load(X, row, k) * inverse + ROUNDING)
 
 
 @kernel
-def multiply(
-    A: Array,
-    weights: Weights,
-    C: Array,
-    scales: Array | None = None,
-    start: Array | None = None,
-    start_rows: Array | None = None,
-) -> None:
-    """C (M, N) = ((A - ZERO) * scales[:, None]) @ W + bias + start[start_rows].
-
-    Without `scales` (M,), A (M, K) spans [-1, 1]. Without `start_rows` (M,), which
-    are not checked, `start` is (M, N) and may be C itself. All are C-contiguous.
-    """
-    rows, columns = C.shape
-    fits = A.shape == (rows, weights.depth) and columns == len(weights.scales)
-    if scales is not None:
-        fits &= len(scales) == rows
-    if start is not None:
-        picked = len(start) if start_rows is None else len(start_rows)
-        fits &= picked == rows and start.shape[1] == columns
-    if not fits:
+def multiply(A: Array, scales: Array, weights: Weights, C: Array) -> None:
+    """C (M, N) = ((A - ZERO) * scales[:, None]) @ W + bias. C and `scales` may have spare rows."""
+    panels, starts, column_scales, bias = weights
+    has_room = len(C) >= len(A) and len(scales) >= len(A)
+    if not has_room or A.shape[1] != panels.shape[1] * STEP or C.shape[1] != len(bias):
         raise ValueError("the shapes of the product do not match")
-    _multiply(A, weights, C, scales, start, start_rows)
+    _multiply(A, scales, panels, starts, column_scales, bias, C)
 
 
 @intrinsic
 def _multiply(
     typing_context: Any,
     A: Any,
-    weights: Any,
+    row_scales: Any,
+    panels: Any,
+    starts: Any,
+    column_scales: Any,
+    bias: Any,
     C: Any,
-    scales: Any,
-    start: Any,
-    start_rows: Any,
 ) -> Any:
-    if not (
-        is_contiguous(A, types.uint8, 2)
-        and is_contiguous(C, types.float32, 2)
-        and (scales == types.none or is_contiguous(scales, types.float32, 1))
-        and (start == types.none or is_contiguous(start, types.float32, 2))
-        and (
-            start_rows == types.none
-            or is_contiguous(start_rows, types.int32, 1)
-            or is_contiguous(start_rows, types.int64, 1)
-        )
-    ):
+    expected = [(A, types.uint8, 2), (row_scales, types.float32, 1), (C, types.float32, 2)]
+    if not all(is_contiguous(*array) for array in expected):
         return None
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        def array(kind: Any, value: Any) -> Any:
-            return context.make_array(kind)(context, builder, value)
+        arrays = [
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args, values, strict=True)
+        ]
+        rows, depth = cgutils.unpack_tuple(builder, arrays[0].shape)
+        _, columns = cgutils.unpack_tuple(builder, arrays[-1].shape)
+        pointers = (array.data for array in arrays)
+        emit_product(Emitter(builder), Operands(rows, depth, columns, *pointers))
 
-        def argument(position: int) -> Any:
-            kind = signature.args[position]
-            return None if kind == types.none else array(kind, values[position]).data
-
-        def field(name: str) -> Any:
-            position = Weights._fields.index(name)
-            value = builder.extract_value(values[1], position)
-            return array(weights[position], value).data
-
-        operands = Operands(
-            rows=builder.extract_value(array(A, values[0]).shape, 0),
-            depth=builder.extract_value(array(A, values[0]).shape, 1),
-            columns=builder.extract_value(array(C, values[2]).shape, 1),
-            A=argument(0),
-            C=argument(2),
-            row_scales=argument(3),
-            unit_scale=float(UNIT_SCALE),
-            start=argument(4),
-            start_rows=argument(5),
-            panels=field("panels"),
-            lane_starts=field("lane_starts"),
-            column_starts=field("column_starts"),
-            column_scales=field("scales"),
-            bias=field("bias"),
-        )
-        emit_product(Emitter(builder), operands)
-
-    return types.void(A, weights, C, scales, start, start_rows), generate
+    return types.void(A, row_scales, panels, starts, column_scales, bias, C), generate

@@ -11,17 +11,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from llvmlite import ir
-from numba.core import cgutils
 
 from nmst.nn.simd.emit import I8, I16, I32, Emitter
 from nmst.nn.simd.target import AVX2, AVX512, PORTABLE, VNNI, variant
-from nmst.nn.simd.tiling import PANEL, Tile, across, cover
+from nmst.nn.simd.tiling import Tile, cover
 
 STEP = 4
 GROUP_STEPS = 8  # more would be a little faster, but coarsen the weights
 GROUP = STEP * GROUP_STEPS
 
-_F32 = ir.FloatType()
 _Pointers = list[ir.Value]
 # LLVM's names for two instructions, by the 16-bit lanes in a register.
 _PMADDUBSW = {16: "llvm.x86.avx2.pmadd.ub.sw", 32: "llvm.x86.avx512.pmaddubs.w.512"}
@@ -35,16 +33,12 @@ class Operands(NamedTuple):
     depth: ir.Value
     columns: ir.Value
     A: ir.Value
-    C: ir.Value
-    row_scales: ir.Value | None
-    unit_scale: float
-    start: ir.Value | None
-    start_rows: ir.Value | None
+    row_scales: ir.Value
     panels: ir.Value
-    lane_starts: ir.Value
-    column_starts: ir.Value
+    starts: ir.Value
     column_scales: ir.Value
     bias: ir.Value
+    C: ir.Value
 
 
 def _as_lanes(emit: Emitter, vector: ir.Value, lane: ir.IntType) -> ir.Value:
@@ -86,148 +80,91 @@ def _portable_widen(emit: Emitter, lanes: ir.Value) -> ir.Value:
     return emit.builder.add(*_halves(emit, _as_lanes(emit, lanes, I32)))
 
 
-class _Instructions(NamedTuple):
+class Instructions(NamedTuple):
     """All that sets one variant apart."""
 
     width: int  # columns per register
-    tiles: tuple[Tile, ...]
+    tile: Tile  # as wide as a panel of weights
     step: Callable[[Emitter, ir.Value, ir.Value, ir.Value], ir.Value]
     widen: Callable[[Emitter, ir.Value], ir.Value] | None  # None: sums are 32-bit
 
 
 _INSTRUCTIONS = {
-    VNNI: _Instructions(16, (Tile(6, 64), Tile(2, 64), Tile(1, 64)), _vnni_step, None),
-    AVX512: _Instructions(16, (Tile(4, 64), Tile(2, 64), Tile(1, 64)), _pmadd_step, _pmadd_widen),
-    AVX2: _Instructions(8, (Tile(4, 16), Tile(2, 32), Tile(1, 64)), _pmadd_step, _pmadd_widen),
-    PORTABLE: _Instructions(4, (Tile(2, 16), Tile(1, 16)), _portable_step, _portable_widen),
+    VNNI: Instructions(16, Tile(6, 64), _vnni_step, None),
+    AVX512: Instructions(16, Tile(4, 64), _pmadd_step, _pmadd_widen),
+    AVX2: Instructions(8, Tile(4, 16), _pmadd_step, _pmadd_widen),
+    PORTABLE: Instructions(4, Tile(2, 16), _portable_step, _portable_widen),
 }
 
 
+def instructions() -> Instructions:
+    return _INSTRUCTIONS[variant()]
+
+
 def emit_product(emit: Emitter, operands: Operands) -> None:
-    product = _Product(emit, operands, _INSTRUCTIONS[variant()])
-    cover(emit, operands.rows, operands.columns, product.cpu.tiles, product.emit_tile)
+    product = _Product(emit, operands, instructions())
+    tile = product.cpu.tile
+    cover(emit, operands.rows, operands.columns, [tile, Tile(1, tile.columns)], product.emit_tile)
 
 
 class _Product:
-    """Emits the tiles of one product."""
+    """Emits the tiles of one product. Registers are listed row by row."""
 
-    def __init__(self, emit: Emitter, operands: Operands, cpu: _Instructions):
+    def __init__(self, emit: Emitter, operands: Operands, cpu: Instructions):
         self.emit, self.operands, self.cpu = emit, operands, cpu
         self.vector = ir.VectorType(I32, cpu.width)
-        depth = operands.depth
-        self.groups = emit.builder.udiv(emit.add(depth, GROUP - 1), depth.type(GROUP))
+        self.offsets = range(0, cpu.tile.columns, cpu.width)
 
     def emit_tile(self, tile: Tile, row: ir.Value, column: ir.Value) -> None:
-        sums = self.emit.stack(I32, tile.rows * tile.columns)
-        if self.operands.start is not None and self.operands.start_rows is not None:
-            last = self.emit.add(column, tile.columns - 1)
-            for i in range(tile.rows):  # scattered rows arrive while the sums are made
-                _, start = self._float_rows(self.emit.add(row, i))
-                self.emit.prefetch(self.emit.at(start, last))
-        self._sum(tile, self._inputs(tile, row), column, sums)
-        with self.emit.loop(0, tile.rows) as i:
-            row_sums = self.emit.at(sums, i, tile.columns)
-            self._write_row(tile, self.emit.add(row, i), column, row_sums)
-
-    def _float_rows(self, row: ir.Value) -> _Pointers:
-        """A row of C, then the row that it starts from, if any."""
-        emit, operands = self.emit, self.operands
-        target = emit.at(operands.C, row, operands.columns)
-        if operands.start is None:
-            return [target]
-        if operands.start_rows is not None:
-            picked = emit.builder.load(emit.at(operands.start_rows, row))
-            row = emit.builder.sext(picked, row.type)
-        return [target, emit.at(operands.start, row, operands.columns)]
-
-    def _inputs(self, tile: Tile, row: ir.Value) -> _Pointers:
-        """The tile's rows of A, each with at least a group of bytes to read."""
-        emit, builder, depth = self.emit, self.emit.builder, self.operands.depth
-        first = emit.at(self.operands.A, row, depth)
-        is_short = emit.less(depth, GROUP)
-        copy = emit.stack(I8, (tile.rows + 1) * GROUP)
-        with builder.if_then(is_short, likely=False):
-            cgutils.memset(builder, copy, depth.type((tile.rows + 1) * GROUP), 0)
-            size = builder.mul(depth, depth.type(tile.rows))
-            cgutils.raw_memcpy(builder, copy, first, size, 1)
-        first = builder.select(is_short, copy, first)
-        return [emit.at(first, i, depth) for i in range(tile.rows)]
-
-    def _sum(self, tile: Tile, inputs: _Pointers, column: ir.Value, sums: ir.Value) -> None:
-        """Store the tile's integer sums, row by row."""
         emit, builder, operands = self.emit, self.emit.builder, self.operands
-        offsets = range(0, tile.columns, self.cpu.width)
-        cells = [emit.at(sums, i, self.cpu.width) for i in range(tile.rows * len(offsets))]
-        depth = operands.depth
-        last_k = builder.sub(depth, emit.least(depth, GROUP))
+        rows, depth = [emit.add(row, i) for i in range(tile.rows)], operands.depth
+        inputs = [emit.at(operands.A, row, depth) for row in rows]
+        panel = emit.at(operands.panels, column, depth)
 
-        def in_panels(array: ir.Value, group: ir.Value, size: int, width: int) -> _Pointers:
-            """Each register's place, given elements per column in a group and a step."""
-            panel = emit.at(array, builder.mul(column, self.groups), size)
-            first = emit.at(panel, group, PANEL * size)
-            return [
-                emit.at(emit.at(first, self.groups, (j - j % PANEL) * size), j % PANEL, width)
-                for j in offsets
-            ]
-
-        def registers(starts: _Pointers, kind: ir.Type) -> _Pointers:
-            values = [emit.load(start, kind) for start in starts]
-            return [emit.variable(value) for _ in inputs for value in values]
-
-        def add_group(group: ir.Value, totals: _Pointers) -> None:
-            k = emit.least(builder.mul(group, depth.type(GROUP)), last_k)
-            sources = in_panels(operands.panels, group, GROUP, STEP)
-            self._add_steps([emit.at(a, k) for a in inputs], sources, totals)
+        def registers(starts: ir.Value, kind: ir.Type) -> _Pointers:
+            values = [emit.load(emit.at(starts, j), kind) for j in self.offsets]
+            return [emit.variable(value) for _ in rows for value in values]
 
         if self.cpu.widen is None:
-            first = emit.at(operands.column_starts, column)
-            totals = registers([emit.at(first, j) for j in offsets], self.vector)
-            with emit.loop(0, self.groups) as group:
-                add_group(group, totals)
-            for total, cell in zip(totals, cells, strict=True):
-                emit.store(builder.load(total), cell)
-            return
+            sums = registers(emit.at(operands.starts, column), self.vector)
+            self._add_steps(inputs, panel, depth, sums)
+        else:
+            groups = builder.udiv(depth, depth.type(GROUP))
+            starts = emit.at(operands.starts, column, groups)
+            sums = [emit.variable(self.vector(None)) for _ in rows for _ in self.offsets]
+            with emit.loop(0, groups) as group:
+                narrow = ir.VectorType(I16, 2 * self.cpu.width)
+                lanes = registers(emit.at(starts, group, tile.columns), narrow)
+                weights = emit.at(panel, group, GROUP * tile.columns)
+                self._add_steps([emit.at(a, group, GROUP) for a in inputs], weights, GROUP, lanes)
+                for lane, total in zip(lanes, sums, strict=True):
+                    widened = self.cpu.widen(emit, builder.load(lane))
+                    builder.store(builder.add(builder.load(total), widened), total)
+        self._write(rows, column, sums)
 
-        for cell in cells:
-            emit.store(self.vector(None), cell)
-        with emit.loop(0, self.groups) as group:
-            starts = in_panels(operands.lane_starts, group, 2, 2)
-            lanes = registers(starts, ir.VectorType(I16, 2 * self.cpu.width))
-            add_group(group, lanes)
-            for lane, cell in zip(lanes, cells, strict=True):
-                widened = self.cpu.widen(emit, builder.load(lane))
-                emit.store(builder.add(emit.load(cell, self.vector), widened), cell)
-
-    def _add_steps(self, inputs: _Pointers, sources: _Pointers, totals: _Pointers) -> None:
-        """Add one group's products to the registers, which are listed row by row."""
-        emit, builder = self.emit, self.emit.builder
-        with emit.loop(0, GROUP, STEP) as k:
-            weights = [emit.load(emit.at(w, k, PANEL), self.vector) for w in sources]
-            for i, source in enumerate(inputs):
-                a = emit.spread(emit.load(emit.at(source, k), I32), self.vector)
+    def _add_steps(
+        self, inputs: _Pointers, panel: ir.Value, depth: ir.Value | int, totals: _Pointers
+    ) -> None:
+        emit, builder, cpu = self.emit, self.emit.builder, self.cpu
+        with emit.loop(0, depth, STEP) as k:
+            source = emit.at(panel, k, cpu.tile.columns)
+            weights = [emit.load(emit.at(source, j, STEP), self.vector) for j in self.offsets]
+            for i, row in enumerate(inputs):
+                a = emit.spread(emit.load(emit.at(row, k), I32), self.vector)
                 for w, total in zip(weights, totals[i * len(weights) :], strict=False):
-                    builder.store(self.cpu.step(emit, builder.load(total), a, w), total)
+                    builder.store(cpu.step(emit, builder.load(total), a, w), total)
 
-    def _write_row(self, tile: Tile, row: ir.Value, column: ir.Value, sums: ir.Value) -> None:
-        """Turn one row of the tile's sums into C."""
+    def _write(self, rows: list[ir.Value], column: ir.Value, sums: _Pointers) -> None:
+        """Turn the sums into C."""
         emit, builder, operands = self.emit, self.emit.builder, self.operands
-        row_scale = _F32(operands.unit_scale)
-        if operands.row_scales is not None:
-            row_scale = builder.load(emit.at(operands.row_scales, row))
-        target, *start = self._float_rows(row)
-
-        def write_cells(j: ir.Value | int, kind: ir.Type) -> None:
-            def place(array: ir.Value) -> ir.Value:
-                return emit.at(emit.at(array, column), j)
-
-            integers = emit.load(emit.at(sums, j), I32 if kind == _F32 else self.vector)
-            scale = emit.load(place(operands.column_scales), kind)
-            scale = builder.fmul(scale, emit.spread(row_scale, kind))
-            # Not fused with the addition, which would round otherwise on some CPUs.
-            value = builder.fmul(builder.sitofp(integers, kind), scale)
-            for addend in [operands.bias, *start]:
-                value = builder.fadd(value, emit.load(place(addend), kind))
-            emit.store(value, place(target))
-
-        columns_left = builder.sub(operands.columns, column)
-        across(emit, tile, columns_left, ir.VectorType(_F32, self.cpu.width), write_cells)
+        floats, totals = ir.VectorType(ir.FloatType(), self.cpu.width), iter(sums)
+        scales, bias = emit.at(operands.column_scales, column), emit.at(operands.bias, column)
+        for row in rows:
+            row_scale = emit.spread(builder.load(emit.at(operands.row_scales, row)), floats)
+            target = emit.at(emit.at(operands.C, row, operands.columns), column)
+            for j in self.offsets:
+                scale = builder.fmul(row_scale, emit.load(emit.at(scales, j), floats))
+                # Not fused with the addition, which would round otherwise on some CPUs.
+                value = builder.fmul(builder.sitofp(builder.load(next(totals)), floats), scale)
+                value = builder.fadd(value, emit.load(emit.at(bias, j), floats))
+                emit.store(value, emit.at(target, j))

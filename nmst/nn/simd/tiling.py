@@ -1,7 +1,6 @@
 """How a product is cut into tiles whose sums fit in registers.
 
-Weights are stored as panels of `PANEL` columns, each contiguous along K. A tile of few
-rows spans several panels, so that it still has enough independent sums to fill the CPU.
+Weights are stored as panels of a few columns, each contiguous along K.
 """
 
 import math
@@ -16,7 +15,7 @@ from nmst.core.arrays import Array
 from nmst.nn.simd.emit import Emitter
 
 PANEL = 16
-_WIDEST_TILE = 64
+WIDEST_TILE = 64
 _BLOCK_ROWS = 96  # rows of A that stay in the cache while the panels pass
 _CACHE_LINE = 64
 
@@ -28,15 +27,20 @@ class Tile(NamedTuple):
 
 def panel_count(columns: int) -> int:
     """Enough panels that the widest tile reads none past the end."""
-    return -(-columns // _WIDEST_TILE) * (_WIDEST_TILE // PANEL)
+    return -(-columns // WIDEST_TILE) * (WIDEST_TILE // PANEL)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
+    """An array that starts on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, room, -room.ctypes.data % _CACHE_LINE)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Zeros that start on a cache line, so that no vector load straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    room = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -room.ctypes.data % _CACHE_LINE
-    return room[start : start + size].view(dtype).reshape(shape)
+    array = aligned_empty(shape, dtype)
+    array.fill(0)
+    return array
 
 
 def cover(
@@ -64,25 +68,3 @@ def cover(
             ):
                 emit_tile(tile, row, column)
         start = stop
-
-
-def across(
-    emit: Emitter,
-    tile: Tile,
-    columns_left: ir.Value,
-    vector: ir.VectorType,
-    emit_cells: Callable[[ir.Value | int, ir.Type], None],
-) -> None:
-    """Call emit_cells(column in the tile, type) over one row of a tile.
-
-    The type is `vector`, or its element where C ends inside the tile.
-    """
-    with emit.builder.if_else(emit.less(columns_left, tile.columns), likely=False) as (
-        cut_short,
-        whole,
-    ):
-        with cut_short, emit.loop(0, columns_left) as column:
-            emit_cells(column, vector.element)
-        with whole:
-            for column in range(0, tile.columns, vector.count):
-                emit_cells(column, vector)

@@ -11,7 +11,6 @@ from nmst.models.joint.config import JointConfig
 from nmst.models.joint.lexicon import WordTypes
 from nmst.models.joint.model import Joint
 from nmst.models.joint.tagset import Tagset
-from nmst.models.joint.tuned_heads import _argmax
 from tests.gradcheck import assert_model_gradients
 from tests.paths import CLEAN, DEMO_TRAIN
 
@@ -53,12 +52,6 @@ def test_the_int8_path_follows_the_float_path(tiny_model):
     assert (tuned.tags["feats"].hashes() == plain.tags["feats"].hashes()).mean() > 0.98
 
 
-def test_the_best_tag_is_the_first_with_the_highest_score():
-    scores = np.random.default_rng(0).integers(-40, 3, (200, 37)).astype(np.float32) / 7
-    scores[::2] -= 1  # some rows have only negative scores
-    assert [_argmax(scores, row) for row in range(200)] == scores.argmax(axis=1).tolist()
-
-
 def test_typographic_variants_are_one_word():
     keys = WordTypes.find(words(["don't", "don’t", "café", "cafe\u0301"]), False).keys
     for table in keys.values():
@@ -71,6 +64,12 @@ def test_affixes_count_characters_and_shapes_keep_case():
     assert (keys[0] == keys[1]).tolist() == prefixes + [0] * 6
     assert (keys[0] == keys[2]).tolist() == [0] * 4 + suffixes + shape
     assert np.count_nonzero(keys[3]) == 3
+
+
+def test_shapes_leave_out_marks_and_keep_symbols():
+    forms = ["Ab5", "Жq\u0303٣", "a-b", "a+b", "水😀", "हि😀"]
+    shapes = WordTypes.find(words(forms), False).keys["subwords"][:, -1].tolist()
+    assert [shapes.index(shape) for shape in shapes] == [0, 0, 2, 3, 4, 4]
 
 
 def test_tags_share_atoms_and_keep_their_numbers_when_the_set_grows():

@@ -8,6 +8,7 @@ import pytest
 from nmst import archive
 from nmst.core.errors import InputError
 from nmst.core.spelling import fold
+from nmst.core.strings import Strings
 from nmst.formats.conll.reader import read_bytes
 from nmst.models.tokenizer import Tokenizer
 from tests.models.tokenizer.treebanks import (
@@ -167,3 +168,11 @@ def test_arrays_of_the_wrong_size_are_refused():
         state.arrays[name] = array[:-1] if len(array) else np.int32([999])
         with pytest.raises(InputError, match="damaged"):
             archive.from_bytes(archive.to_bytes("m", state), "m", "m", Tokenizer.from_state)
+
+
+def test_a_saved_expansion_that_would_break_a_line_is_refused():
+    state = demo_tokenizer().state()
+    *others, last = state.strings("expander.words").to_list()
+    state.put_strings("expander.words", Strings.from_list([*others, f"\r{last}"]))
+    with pytest.raises(InputError, match="holds a value that no column can"):
+        archive.from_bytes(archive.to_bytes("m", state), "m", "m", Tokenizer.from_state)

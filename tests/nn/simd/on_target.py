@@ -10,7 +10,7 @@ import numpy as np
 from nmst.nn.simd import floats, int8, int8_tiles
 from nmst.nn.simd.emit import use_widest_vectors
 from nmst.nn.simd.target import PORTABLE, VNNI, variant
-from tests.nn.simd import test_floats, test_int8
+from tests.nn.simd import test_floats, test_int8, test_lanes
 
 
 def results():
@@ -18,7 +18,9 @@ def results():
     test_floats.test_a_row_has_the_same_bits_in_any_batch()
     for K, N in test_int8.SHAPES:
         test_int8.test_product_equals_numpy_and_writes_only_its_rows(K, N)
-    test_int8.test_the_largest_sums_do_not_overflow(77)
+    test_int8.test_the_largest_sums_do_not_overflow(96)
+    test_lanes.test_each_operation_equals_numpy()
+    test_lanes.test_fractions_are_close_and_stay_in_range()
 
 
 def _emulated_vpdpbusd(emit, sums, a, w):
@@ -43,7 +45,7 @@ def emulated_vnni():
 def _compiled_product():
     """The int8 product, compiled afresh and never run."""
     A, C = np.zeros((1, 1), np.uint8), np.zeros((1, 1), np.float32)
-    signature = tuple(map(numba.typeof, (A, int8.quantise(C), C, C[0], None, None)))
+    signature = tuple(map(numba.typeof, (A, C[0], int8.quantise(C), C)))
     # No reference counting, whose IR is particular to the host.
     product = numba.njit(_nrt=False)(int8.multiply.py_func)
     product.compile(signature)

@@ -1,4 +1,4 @@
-"""The network of `joint` in int8, for parsing. `network.py` is its plain twin."""
+"""From words to scores. `joint/network.py` is its plain twin."""
 
 import numpy as np
 
@@ -8,13 +8,14 @@ from nmst.models.graph import Scores
 from nmst.models.joint.config import JointConfig
 from nmst.models.joint.network import DISTANCES, TABLE_WEIGHTS, lstm_names, role_columns
 from nmst.models.joint.tagset import Tagset
-from nmst.models.joint.tuned_heads import arc_scores, best_tags, label_scores
+from nmst.models.joint.tuned.arcs import ArcScorer
+from nmst.models.joint.tuned.labels import Labeller
+from nmst.models.joint.tuned.tags import Tagger
 from nmst.nn.embed import sum_rows
 from nmst.nn.norm import standardise
 from nmst.nn.param import Params
 from nmst.nn.quantised import QuantisedLSTM
 from nmst.nn.simd.floats import Linear
-from nmst.nn.simd.int8 import quantise
 
 
 class TunedNetwork:
@@ -32,17 +33,17 @@ class TunedNetwork:
         layers[0] = [p["gain"][:, None] * Wx, Wh, b]
         self._encoder = QuantisedLSTM(layers)
         # The encoder gives its output divided by its depth.
-        roles = {
-            role: quantise(config.layers * p["roles"][:, span], p["roles_bias"][span])
-            for role, span in role_columns(config).items()
-        }
-        self._arcs = roles["arc_dependent"], roles["arc_head"], p["arc_distances"], p["arc_output"]
-        self._labels = (
+        W = self._encoder.reading_output(config.layers * p["roles"])
+        roles = {role: (W[:, at], p["roles_bias"][at]) for role, at in role_columns(config).items()}
+        self._arcs = ArcScorer(
+            roles["arc_dependent"], roles["arc_head"], p["arc_distances"], p["arc_output"]
+        )
+        self._labels = Labeller(
             roles["label_dependent"], roles["label_head"], p["label_distances"],
-            quantise(p["labels"], p["labels_bias"]),
+            (p["labels"], p["labels_bias"]),
         )  # fmt: skip
         if len(tagset):
-            self._tags = roles["tag"], quantise(sum_rows(p["tag_atoms"], tagset.atoms).T)
+            self._tags = Tagger(roles["tag"], sum_rows(p["tag_atoms"], tagset.atoms).T)
 
     def __call__(self, batch: Batch) -> Scores:
         inputs = self._inputs(batch.tables)
@@ -51,12 +52,12 @@ class TunedNetwork:
         def labels(rows: Array, heads: Array) -> Array:
             roots = batch.roots[rows]
             buckets = DISTANCES.of(rows - roots, heads)
-            return label_scores(encoded, rows, roots + heads, buckets, *self._labels)
+            return self._labels(encoded, rows, roots + heads, buckets)
 
         tags = {}
         if len(self._tagset):
-            tags = self._tagset.strings(best_tags(encoded, *self._tags)[batch.words])
-        return Scores(arc_scores(encoded, batch.offsets, *self._arcs), labels, tags)
+            tags = self._tagset.strings(self._tags(encoded)[batch.words])
+        return Scores(self._arcs(encoded, batch.offsets), labels, tags)
 
     def _inputs(self, tables: dict[str, Array]) -> Array:
         """A row for each word type."""

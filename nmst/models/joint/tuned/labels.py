@@ -1,0 +1,73 @@
+"""The scores of the labels on given arcs."""
+
+import numpy as np
+
+from nmst.core.arrays import Array
+from nmst.core.jit import kernel
+from nmst.nn.simd.fractions import tanh_fraction
+from nmst.nn.simd.int8 import (
+    Affine,
+    Weights,
+    multiply,
+    padded,
+    quantise,
+    quantise_rows,
+    side_by_side,
+    unit_scales,
+)
+from nmst.nn.simd.lanes import LANES, load, maximum, store
+from nmst.nn.simd.tiling import aligned_empty
+
+_ROWS = 48
+
+
+class Labeller:
+    def __init__(self, dependent: Affine, head: Affine, distances: Array, output: Affine):
+        self._roles, self._distances = side_by_side(dependent, head), padded(distances, LANES)
+        W, bias = output
+        self._count = len(bias)
+        W = padded(W.reshape(2, -1, self._count), LANES, 1)
+        self._output = quantise(W.reshape(-1, self._count), bias)
+
+    def __call__(self, encoded: Array, rows: Array, head_rows: Array, buckets: Array) -> Array:
+        """Scores (N, L) for the arcs from `head_rows` to `rows`."""
+        roles = aligned_empty((len(encoded), len(self._roles.bias)))
+        multiply(encoded, unit_scales(len(encoded)), self._roles, roles)
+        scores, width = np.empty((len(rows), self._count), np.float32), 2 * self._distances.shape[1]
+        _labels(
+            roles, rows, head_rows, buckets, self._distances, self._output, scores,
+            aligned_empty((_ROWS, width)), np.empty((_ROWS, width), np.uint8),
+            np.empty(_ROWS, np.float32), aligned_empty((_ROWS, len(self._output.bias))),
+        )  # fmt: skip
+        return scores
+
+
+@kernel
+def _labels(
+    roles: Array,
+    rows: Array,
+    head_rows: Array,
+    buckets: Array,
+    distances: Array,
+    output: Weights,
+    scores: Array,
+    features: Array,
+    rounded: Array,
+    scales: Array,
+    padded_scores: Array,
+) -> None:
+    width = distances.shape[1]
+    for first in range(0, len(rows), _ROWS):
+        count = min(_ROWS, len(rows) - first)
+        for i in range(count):
+            d, h, bucket = rows[first + i], head_rows[first + i], buckets[first + i]
+            for k in range(0, width, LANES):
+                by_d, by_h = load(roles, d, k), load(roles, h, width + k)
+                store(features, i, k, maximum(by_d + by_h + load(distances, bucket, k), 0))
+                (a, b), (c, e) = tanh_fraction(by_d), tanh_fraction(by_h)
+                store(features, i, width + k, a * c / (b * e))
+        quantise_rows(features[:count], rounded, scales)
+        multiply(rounded[:count], scales, output, padded_scores)
+        for i in range(count):
+            for k in range(scores.shape[1]):
+                scores[first + i, k] = padded_scores[i, k]

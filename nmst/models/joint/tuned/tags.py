@@ -1,0 +1,65 @@
+"""The best tag of each word."""
+
+import numpy as np
+
+from nmst.core.arrays import Array
+from nmst.core.jit import kernel
+from nmst.nn.simd.int8 import (
+    Affine,
+    Weights,
+    multiply,
+    padded,
+    quantise,
+    quantise_rows,
+    unit_scales,
+)
+from nmst.nn.simd.lanes import LANES, largest, load, maximum, spread, where_greater
+from nmst.nn.simd.tiling import WIDEST_TILE, aligned_empty
+
+_ROWS = 48
+_LOWEST = np.finfo(np.float32).min
+
+
+class Tagger:
+    def __init__(self, role: Affine, W: Array):
+        self._role = quantise(*role)
+        self._output = quantise(padded(W, WIDEST_TILE, 1))
+        self._output.bias[W.shape[1] :] = _LOWEST
+
+    def __call__(self, encoded: Array) -> Array:
+        """The best tag of each row."""
+        tags, width = np.empty(len(encoded), np.int64), len(self._role.bias)
+        _tags(
+            encoded, self._role, self._output, tags, unit_scales(_ROWS),
+            np.arange(LANES, dtype=np.float32)[None],
+            aligned_empty((_ROWS, width)), np.empty((_ROWS, width), np.uint8),
+            np.empty(_ROWS, np.float32), aligned_empty((_ROWS, len(self._output.bias))),
+        )  # fmt: skip
+        return tags
+
+
+@kernel
+def _tags(
+    encoded: Array,
+    role: Weights,
+    output: Weights,
+    tags: Array,
+    scales_of_encoded: Array,
+    lane_numbers: Array,
+    hidden: Array,
+    rounded: Array,
+    scales: Array,
+    scores: Array,
+) -> None:
+    for first in range(0, len(encoded), _ROWS):
+        count = min(_ROWS, len(encoded) - first)
+        multiply(encoded[first : first + count], scales_of_encoded, role, hidden)
+        quantise_rows(hidden[:count], rounded, scales)
+        multiply(rounded[:count], scales, output, scores)
+        for i in range(count):
+            best, places = spread(_LOWEST), spread(0)
+            place = 0 - load(lane_numbers, 0, 0)  # negated, so that the first is the largest
+            for k in range(0, scores.shape[1], LANES):
+                places = where_greater(load(scores, i, k), best, place, places)
+                best, place = maximum(load(scores, i, k), best), place - LANES
+            tags[first + i] = -largest(where_greater(largest(best), best, _LOWEST, places))
