@@ -17,6 +17,7 @@ JOINT = ("small", "base", "base+vectors", "large+vectors", "base+tags")
 OTHERS = ("edge-mlp", "linear", "neural", "turian", "guo", "combined")
 WORDS, PEER_WORDS = 1_000_000, 50_000
 RUNS = 2  # of each parser; a shared machine only ever slows one down, so the best counts
+ROUNDS = 3  # of one thread, two and two processes in turn, so that all meet the same load
 
 
 def fastest(command: list[Argument], repeats: int = RUNS, **options: Any) -> Result:
@@ -96,8 +97,11 @@ class Speed:
         }  # fmt: skip
         rows = []
         for title, job in jobs.items():
-            one, two = (fastest(job(threads, "out"))["wall_seconds"] for threads in (1, 2))
-            both = min(two_at_once([job(1, "out"), job(1, "other")]) for _ in range(RUNS))
+            one = two = both = 0.0
+            for _ in range(ROUNDS):
+                one += measure(job(1, "out"))["wall_seconds"] / ROUNDS
+                two += measure(job(2, "out"))["wall_seconds"] / ROUNDS
+                both += two_at_once([job(1, "out"), job(1, "other")]) / ROUNDS
             rows.append([title, one, two, one / two, 2 * one / both])
         header = ["base", "One thread, s", "Two, s", "Gain", "Gain of two separate processes"]
         print_table("Two cores", header, rows)
