@@ -1,12 +1,18 @@
 """Keeps the allocator from handing memory back between batches."""
 
-import numpy as np
+import ctypes
+import platform
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def reuse_freed_memory() -> None:
-    """glibc keeps freed memory in proportion to the largest block it has seen, up to 32 MB.
+    """Else each batch takes its arrays anew from the system, and page faults cost a third more.
 
-    Without such a block, each batch takes its arrays anew from the system, and the page
-    faults cost a third of the time. The block is never touched, so it costs nothing.
+    glibc would reach these values by itself after a large enough block, but not in a Dask
+    worker, whose environment fixes them far lower.
     """
-    np.empty(31 << 20, np.uint8)
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_TRIM_THRESHOLD, 64 << 20)
