@@ -1,5 +1,6 @@
 """Weights and their gradients."""
 
+import operator
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -16,6 +17,9 @@ class Param:
     def __init__(self, value: Array):
         self.value = value
         self.grad = np.zeros(value.shape, value.dtype)
+        # Runs an addition to `grad` that the backward pass need not wait for, perhaps on another
+        # thread. Nothing else in that pass may touch the same cells, or change its inputs.
+        self.defer: Callable[[Callable[[], None]], None] = operator.call
 
     def replica(self) -> "Param":
         """The same weights with a gradient of its own, for another thread."""

@@ -1,5 +1,7 @@
 """A bidirectional LSTM. Its four gates lie side by side: input, forget, output, candidate."""
 
+from functools import partial
+
 import numpy as np
 
 from nmst.core.arrays import Array
@@ -34,13 +36,18 @@ def bilstm(Wx: Param, Wh: Param, b: Param, X: Array, packing: Packing) -> tuple[
             d_hidden = dY.reshape(Y.shape)[rows, side]
             d_gates, d_cells = np.empty_like(gates), np.zeros((steps[1], units), X.dtype)
             _backward(gates, pack(Wh.value[side].T), steps, cells, d_hidden, d_cells, d_gates)
-            Wx.grad[side] += inputs.T @ d_gates
-            Wh.grad[side] += hidden[packing.previous].T @ d_gates[steps[1] :]
+            Wx.defer(partial(_add_product, Wx.grad[side], inputs, d_gates))
+            states = hidden[packing.previous]
+            Wh.defer(partial(_add_product, Wh.grad[side], states, d_gates[steps[1] :]))
             b.grad.reshape(2, -1)[side] += d_gates.sum(axis=0)
             dX[rows] += d_gates @ Wx.value[side].T
         return dX
 
     return Y.reshape(len(X), -1), backprop
+
+
+def _add_product(grad: Array, X: Array, dY: Array) -> None:
+    grad += X.T @ dY
 
 
 @fast_kernel

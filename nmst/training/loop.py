@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -42,6 +42,7 @@ class Progress:
 class Trainer:
     """Each batch is dealt out to threads, which add to gradients of their own.
 
+    One that finishes early takes on the products that the others have deferred.
     Random numbers follow from the seed and the step, so a run can be repeated or resumed.
     """
 
@@ -57,11 +58,15 @@ class Trainer:
             name: Update(self.config.optimizer, [r.params[name] for r in self._replicas])
             for name in model.params
         }
+        self._deferred: list[Future[None]] = []
 
     def run(self, after_epoch: Callable[[], None] = lambda: None) -> None:
         """Train to the last epoch, then put the best epoch's weights in the model."""
         epochs, progress = self.config.epochs, self.progress
         reuse_freed_memory()
+        for replica in self._replicas if self._threads > 1 else []:
+            for param in replica.params.values():
+                param.defer = self._defer
         with (
             threadpool_limits(1),
             ThreadPoolExecutor(self._threads) as self._pool,
@@ -117,7 +122,9 @@ class Trainer:
             for update in self.updates.values():
                 update.apply(step, part, parts)
 
-        loss = sum(self._on_each_thread(backprop))
+        loss = sum(self._pool.map(backprop, range(parts))) if parts > 1 else backprop(0)
+        while self._deferred:
+            self._deferred.pop().result()
         words = self._lengths.sum() / self._steps
         norm = math.sqrt(sum(self._on_each_thread(collect))) / words
         if not math.isfinite(loss + norm):
@@ -130,6 +137,9 @@ class Trainer:
         )  # fmt: skip
         self._on_each_thread(apply)
         return loss
+
+    def _defer(self, work: Callable[[], None]) -> None:
+        self._deferred.append(self._pool.submit(np.errstate(all="ignore")(work)))
 
     def _on_each_thread(self, work: Callable[[int], Result]) -> list[Result]:
         others = [self._pool.submit(work, part) for part in range(1, len(self._replicas))]

@@ -8,6 +8,7 @@ from nmst import archive
 from nmst.core.errors import InputError, UsageError
 from nmst.models.bundle import Bundle
 from nmst.models.edge_mlp.config import EdgeConfig
+from nmst.models.joint.config import JointConfig
 from nmst.training.checkpoint import Checkpoint
 from tests.columns import chain_sentence, without, word_line, word_rows
 from tests.paths import CLEAN, DEMO_DEV, DEMO_TRAIN, INPUTS
@@ -35,12 +36,15 @@ def test_a_seed_and_a_thread_count_give_one_model(train, model):
     assert trained(1) == trained(1) != trained(2)
 
 
-def test_two_threads_learn_what_one_does(model):
+@pytest.mark.parametrize(("arch", "Config"), [("edge-mlp", EdgeConfig), ("joint", JointConfig)])
+def test_two_threads_learn_what_one_does(model, arch, Config):
     settings = {"batch_words": 400, "optimizer": "sgd", "learning_rate": 0.5}
-    settings |= {key: 0 for key in vars(EdgeConfig()) if "dropout" in key}
+    settings |= {key: 0 for key in vars(Config()) if "dropout" in key}
+    if arch == "joint":
+        settings |= {"size": "small", "tokenizer": False}
     weights = []
     for threads in (1, 2):
-        nmst.train(DEMO_TRAIN, model, arch="edge-mlp", epochs=2, threads=threads, settings=settings)
+        nmst.train(DEMO_TRAIN, model, arch=arch, epochs=2, threads=threads, settings=settings)
         weights.append(Bundle.load(model).model.params)
     for name, param in weights[0].items():
         assert param.value == pytest.approx(weights[1][name].value, abs=5e-3)
