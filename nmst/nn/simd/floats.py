@@ -10,14 +10,13 @@ from numba.core import cgutils, types
 from nmst.core.arrays import Array
 from nmst.core.jit import kernel
 from nmst.nn.simd.emit import Emitter, intrinsic, is_contiguous
-from nmst.nn.simd.target import AVX2, AVX512, PORTABLE, VNNI, variant
+from nmst.nn.simd.target import AVX2, AVX2_VNNI, AVX512, PORTABLE, VNNI, variant
 from nmst.nn.simd.tiling import PANEL, Tile, aligned_zeros, cover, panel_count
 
 # A tile of few rows spans several panels, to have enough independent sums to fill the CPU.
 _TILES = {
-    VNNI: (Tile(6, 64), Tile(2, 64), Tile(1, 64)),
-    AVX512: (Tile(6, 64), Tile(2, 64), Tile(1, 64)),
-    AVX2: (Tile(6, 16), Tile(4, 16), Tile(2, 32), Tile(1, 64)),
+    **dict.fromkeys([VNNI, AVX512], (Tile(6, 64), Tile(2, 64), Tile(1, 64))),
+    **dict.fromkeys([AVX2_VNNI, AVX2], (Tile(6, 16), Tile(4, 16), Tile(2, 32), Tile(1, 64))),
     PORTABLE: (Tile(2, 16), Tile(1, 32)),
 }
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from llvmlite import ir
 
 from nmst.nn.simd.emit import I8, I16, I32, Emitter
-from nmst.nn.simd.target import AVX2, AVX512, PORTABLE, VNNI, variant
+from nmst.nn.simd.target import AVX2, AVX2_VNNI, AVX512, PORTABLE, VNNI, variant
 from nmst.nn.simd.tiling import Tile, cover
 
 STEP = 4
@@ -54,7 +54,7 @@ def _halves(emit: Emitter, vector: ir.Value) -> tuple[ir.Value, ir.Value]:
 
 def _vnni_step(emit: Emitter, sums: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
     # LLVM 22 declares a and w as bytes, but still accepts these older 32-bit lanes.
-    return emit.call("llvm.x86.avx512.vpdpbusd.512", sums.type, sums, a, w)
+    return emit.call(f"llvm.x86.avx512.vpdpbusd.{32 * sums.type.count}", sums.type, sums, a, w)
 
 
 def _pmadd_step(emit: Emitter, lanes: ir.Value, a: ir.Value, w: ir.Value) -> ir.Value:
@@ -92,6 +92,7 @@ class Instructions(NamedTuple):
 _INSTRUCTIONS = {
     VNNI: Instructions(16, Tile(6, 64), _vnni_step, None),
     AVX512: Instructions(16, Tile(4, 64), _pmadd_step, _pmadd_widen),
+    AVX2_VNNI: Instructions(8, Tile(6, 16), _vnni_step, None),
     AVX2: Instructions(8, Tile(4, 16), _pmadd_step, _pmadd_widen),
     PORTABLE: Instructions(4, Tile(2, 16), _portable_step, _portable_widen),
 }

@@ -4,12 +4,13 @@ from numba.core.registry import cpu_target
 
 VNNI = "avx512-vnni"
 AVX512 = "avx512"
+AVX2_VNNI = "avx2-vnni"
 AVX2 = "avx2"
 PORTABLE = "portable"
 
 
 def variant() -> str:
-    """The kernel variant of this process: `VNNI`, `AVX512`, `AVX2` or `PORTABLE`."""
+    """The kernel variant of this process: one of the names above."""
     # Ask numba, not the CPU: NUMBA_CPU_FEATURES can narrow the target, and LLVM aborts
     # the process on an instruction that the target lacks.
     features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
@@ -17,4 +18,6 @@ def variant() -> str:
         return VNNI
     if "+avx512bw" in features:
         return AVX512
+    if "+avxvnni" in features:
+        return AVX2_VNNI
     return AVX2 if "+avx2" in features else PORTABLE

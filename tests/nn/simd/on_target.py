@@ -1,4 +1,4 @@
-"""Checks that need a process of their own. Run as ``on_target.py CHECK VARIANT``."""
+"""Checks that need a process of their own. Run as ``on_target.py CHECK VARIANT [ARGUMENT]``."""
 
 import sys
 from unittest.mock import Mock
@@ -9,7 +9,7 @@ import numpy as np
 
 from nmst.nn.simd import floats, int8, int8_tiles
 from nmst.nn.simd.emit import use_widest_vectors
-from nmst.nn.simd.target import PORTABLE, VNNI, variant
+from nmst.nn.simd.target import AVX2_VNNI, PORTABLE, VNNI, variant
 from tests.nn.simd import test_floats, test_int8, test_lanes
 
 
@@ -33,11 +33,10 @@ def _emulated_vpdpbusd(emit, sums, a, w):
     return sums
 
 
-def emulated_vnni():
+def emulated(vnni):
     step = Mock(wraps=_emulated_vpdpbusd)
-    vnni = int8_tiles._INSTRUCTIONS[VNNI]
-    int8_tiles._INSTRUCTIONS[variant()] = vnni._replace(step=step)
-    floats._TILES[variant()] = floats._TILES[VNNI]
+    int8_tiles._INSTRUCTIONS[variant()] = int8_tiles._INSTRUCTIONS[vnni]._replace(step=step)
+    floats._TILES[variant()] = floats._TILES[vnni]
     results()
     assert step.called
 
@@ -56,8 +55,9 @@ def vnni_assembly():
     product, signature = _compiled_product()
     lines = product.inspect_asm(signature).splitlines()
     products = [line for line in lines if "vpdpbusd" in line]
-    assert len(products) >= 24
-    assert all("zmm" in line for line in products)
+    count, marks = {VNNI: (24, ["zmm"]), AVX2_VNNI: (12, ["ymm", "{vex}"])}[variant()]
+    assert len(products) >= count
+    assert all(mark in line for line in products for mark in marks)
 
 
 def widest_vectors():
@@ -85,6 +85,6 @@ def arm_assembly():
 
 
 if __name__ == "__main__":
-    check, expected_variant = sys.argv[1:]
+    check, expected_variant, *arguments = sys.argv[1:]
     assert variant() == expected_variant
-    globals()[check]()
+    globals()[check](*arguments)

@@ -9,21 +9,22 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import pytest
 
-from nmst.nn.simd.target import AVX2, AVX512, PORTABLE, VNNI
+from nmst.nn.simd.target import AVX2, AVX2_VNNI, AVX512, PORTABLE, VNNI
 
 TARGETS = {
     VNNI: ("cascadelake", "+avx512vnni,+avx512f,+avx512bw,+avx512vl,+avx2,+avx,+fma"),
     AVX512: ("skylake-avx512", "+avx512f,+avx512bw,+avx512vl,+avx2,+avx,+fma"),
+    AVX2_VNNI: ("alderlake", "+avxvnni,+avx2,+avx,+fma"),
     AVX2: ("haswell", "+avx2,+avx,+fma"),
     PORTABLE: ("generic", ""),
 }
 
 
-def run(check, variant, **environment):
+def run(check, variant, *arguments, **environment):
     name, features = TARGETS[variant]
     environment |= {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features}
     done = subprocess.run(
-        [sys.executable, "-m", "tests.nn.simd.on_target", check, variant],
+        [sys.executable, "-m", "tests.nn.simd.on_target", check, variant, *arguments],
         cwd=Path(__file__).parents[3],
         env=os.environ | environment,
         capture_output=True,
@@ -46,15 +47,17 @@ def test_variant_agrees_with_numpy(variant):
     run("results", variant)
 
 
-def test_vnni_tiles_agree_with_numpy_when_emulated(tmp_path):
+@pytest.mark.parametrize("vnni", [VNNI, AVX2_VNNI])
+def test_vnni_tiles_agree_with_numpy_when_emulated(vnni, tmp_path):
     # Its own cache, or the emulation would replace the real kernels on disk.
     host = AVX2 if runs_here(AVX2) else PORTABLE
-    run("emulated_vnni", host, NUMBA_CACHE_DIR=str(tmp_path))
+    run("emulated", host, vnni, NUMBA_CACHE_DIR=str(tmp_path))
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs x86")
-def test_vnni_compiles_to_vpdpbusd():
-    run("vnni_assembly", VNNI)
+@pytest.mark.parametrize("vnni", [VNNI, AVX2_VNNI])
+def test_vnni_compiles_to_vpdpbusd(vnni):
+    run("vnni_assembly", vnni)
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs x86")
