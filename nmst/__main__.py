@@ -27,6 +27,8 @@ def run() -> None:
     except SystemExit as end:
         succeeded = not end.code
         raise
+    finally:
+        gc.freeze()  # a failed command does tear down, but need not search for garbage
 
 
 if __name__ == "__main__":
