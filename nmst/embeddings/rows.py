@@ -15,6 +15,7 @@ from numba.core import cgutils, types
 
 from nmst.core.arrays import Array
 from nmst.nn.simd.emit import I8, I32, Emitter, intrinsic, is_contiguous
+from nmst.nn.simd.tiling import aligned_zeros
 
 Tile = tuple[int, ...]  # an item for each cache line
 
@@ -35,10 +36,7 @@ def tile_for(dim: int) -> Tile:
 
 def zero_table(rows: int, dim: int) -> Array:
     """Zeros, with each row padded to whole tiles and starting on a cache line."""
-    width = dim + -dim % (_LANES * len(tile_for(dim)))
-    room = np.zeros(rows * width + _LANES, np.float32)
-    start = -room.ctypes.data // room.itemsize % _LANES
-    return room[start : start + rows * width].reshape(rows, width)
+    return aligned_zeros((rows, dim + -dim % (_LANES * len(tile_for(dim)))), np.float32)
 
 
 class _Rows(Emitter):

@@ -84,6 +84,10 @@ class Emitter:
         typed = self.builder.bitcast(pointer, kind.as_pointer())
         return self.builder.load(typed, align=1)
 
+    def index(self, pointer: ir.Value, at: Any) -> ir.Value:
+        """pointer[at], an integer that is not negative, as an index."""
+        return self.builder.zext(self.builder.load(self.at(pointer, at)), cgutils.intp_t)
+
     def store(self, value: ir.Value, pointer: ir.Value) -> None:
         typed = self.builder.bitcast(pointer, value.type.as_pointer())
         self.builder.store(value, typed, align=1)

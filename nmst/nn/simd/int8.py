@@ -12,9 +12,17 @@ from numba.core import cgutils, types
 from nmst.core.arrays import Array
 from nmst.core.jit import kernel
 from nmst.nn.simd.emit import Emitter, intrinsic, is_contiguous
-from nmst.nn.simd.int8_tiles import GROUP, GROUP_STEPS, STEP, Operands, emit_product, instructions
+from nmst.nn.simd.int8_tiles import (
+    GROUP,
+    GROUP_STEPS,
+    PANEL,
+    STEP,
+    Operands,
+    emit_product,
+    instructions,
+)
 from nmst.nn.simd.lanes import LANES, largest, load, maximum, spread, store
-from nmst.nn.simd.tiling import WIDEST_TILE, aligned_zeros
+from nmst.nn.simd.tiling import aligned_empty, aligned_zeros
 
 ZERO = 64
 REACH = 63  # of an activation, either side of ZERO
@@ -30,12 +38,19 @@ Affine = tuple[Array, Array]  # a matrix and its bias
 
 
 class Weights(NamedTuple):
-    """A (K, N) matrix and its bias, as `quantise` lays them out for this CPU's `multiply`."""
+    """A (K, N) matrix and its bias, as `quantise` lays them out for this CPU's `multiply`.
 
-    panels: Array  # int8 (panels, K / STEP, columns of a panel, STEP)
-    starts: Array  # int32 (panels, groups, columns of a panel): -ZERO * the weights of each sum
+    Each `PANEL` columns keep their blocks of `STEP` rows that are not all zero, in groups.
+    """
+
+    blocks: Array  # int8 (groups, GROUP_STEPS, PANEL, STEP)
+    places: Array  # int32 (groups, GROUP_STEPS): the first row of each block
+    sizes: Array  # int32 (groups,): the blocks in use
+    first_groups: Array  # int32 (panels + 1,)
+    starts: Array  # int32 (groups or panels, PANEL): -ZERO * the weights of each sum
     scales: Array  # float32 (N,)
     bias: Array  # float32 (N,)
+    depth: int  # K
 
 
 def padded(array: Array, *blocks: int) -> Array:
@@ -50,28 +65,47 @@ def padded(array: Array, *blocks: int) -> Array:
 def quantise(W: Array, bias: Array | None = None) -> Weights:
     """Round W to int8, each column as finely as exact 16-bit sums allow.
 
-    Zeros make K a multiple of `GROUP`, and N one of `WIDEST_TILE`.
+    Zeros make K a multiple of `GROUP`, and N one of `PANEL`.
     """
-    W, cpu = padded(W, GROUP, WIDEST_TILE), instructions()
-    (depth, columns), width = W.shape, cpu.tile.columns
-    lanes = W.reshape(-1, GROUP_STEPS, 2, 2, columns)
-    sizes = np.abs(lanes)
-    scales = np.maximum(
-        sizes.max(axis=(0, 1, 2, 3), initial=_SMALLEST_PEAK) / 127,
-        sizes.sum(axis=(1, 3)).max(axis=(0, 1)) / _LANE_BUDGET,
+    W = padded(W, GROUP, PANEL)
+    blocks, places, sizes, first_groups = _grouped(W)
+    lanes, firsts = blocks.reshape(-1, GROUP_STEPS, 2, 2, PANEL), first_groups[:-1]
+    magnitudes = np.abs(lanes)
+    least_scales = np.maximum(
+        magnitudes.max(axis=(1, 2, 3), initial=_SMALLEST_PEAK) / 127,
+        magnitudes.sum(axis=(1, 3)).max(axis=1) / _LANE_BUDGET,
     )
-    rounded = np.rint(lanes / scales).astype(np.int8)
-    panels = aligned_zeros((columns // width, depth // STEP, width, STEP), np.int8)
+    scales = np.maximum.reduceat(least_scales, firsts)
+    by_group = np.repeat(scales, np.diff(first_groups), axis=0)
+    rounded = np.rint(blocks / by_group[:, None, None]).astype(np.int8)
+    interleaved = aligned_empty((len(blocks), GROUP_STEPS, PANEL, STEP), np.int8)
     for k in range(STEP):  # several times as fast as one transposition
-        panels[..., k] = rounded.reshape(depth // STEP, STEP, -1, width)[:, k].swapaxes(0, 1)
+        interleaved[..., k] = rounded[:, :, k]
 
-    sums = -ZERO * rounded.sum(axis=(1, 3), dtype=np.int32)
+    sums = -ZERO * rounded.reshape(lanes.shape).sum(axis=(1, 3), dtype=np.int32)
     lane_pairs = (sums[:, 1] << 16) | (sums[:, 0] & 0xFFFF)
-    sums = lane_pairs if cpu.widen else sums.sum(axis=(0, 1))[None]
-    starts = aligned_zeros((len(panels), len(sums), width), np.int32)
-    starts[:] = sums.reshape(len(sums), -1, width).swapaxes(0, 1)
-    bias = np.zeros(columns) if bias is None else bias
-    return Weights(panels, starts, padded(scales), padded(bias, WIDEST_TILE))
+    sums = lane_pairs if instructions().widen else np.add.reduceat(sums.sum(axis=1), firsts)
+    starts = aligned_empty(sums.shape, np.int32)
+    starts[:] = sums
+    bias = padded(np.zeros(W.shape[1]) if bias is None else bias, PANEL)
+    return Weights(
+        interleaved, places, sizes, first_groups, starts, padded(scales.ravel()), bias, len(W)
+    )
+
+
+def _grouped(W: Array) -> tuple[Array, Array, Array, Array]:
+    """The first four of `Weights`, but with float blocks (STEP, PANEL). No panel lacks a group."""
+    grid = W.reshape(len(W) // STEP, STEP, -1, PANEL)
+    kept = grid.any(axis=(1, 3)).T
+    counts = np.maximum(-(-kept.sum(axis=1) // GROUP_STEPS), 1)
+    first_groups = np.cumsum([0, *counts], dtype=np.int32)
+    panels, steps = np.nonzero(kept)
+    groups, slots = np.divmod(kept.cumsum(axis=1)[kept] - 1, GROUP_STEPS)
+    groups += first_groups[panels]
+    blocks = np.zeros((first_groups[-1], GROUP_STEPS, STEP, PANEL), np.float32)
+    places = np.zeros(blocks.shape[:2], np.int32)
+    blocks[groups, slots], places[groups, slots] = grid[steps, :, panels], STEP * steps
+    return blocks, places, np.bincount(groups, minlength=len(blocks)).astype(np.int32), first_groups
 
 
 def side_by_side(*layers: Affine) -> Weights:
@@ -106,36 +140,27 @@ def quantise_rows(X: Array, A: Array, scales: Array) -> None:
 @kernel
 def multiply(A: Array, scales: Array, weights: Weights, C: Array) -> None:
     """C (M, N) = ((A - ZERO) * scales[:, None]) @ W + bias. C and `scales` may have spare rows."""
-    panels, starts, column_scales, bias = weights
     has_room = len(C) >= len(A) and len(scales) >= len(A)
-    if not has_room or A.shape[1] != panels.shape[1] * STEP or C.shape[1] != len(bias):
+    if not has_room or A.shape[1] != weights.depth or C.shape[1] != len(weights.bias):
         raise ValueError("the shapes of the product do not match")
-    _multiply(A, scales, panels, starts, column_scales, bias, C)
+    _multiply(A, scales, C, weights[:-1])
 
 
 @intrinsic
-def _multiply(
-    typing_context: Any,
-    A: Any,
-    row_scales: Any,
-    panels: Any,
-    starts: Any,
-    column_scales: Any,
-    bias: Any,
-    C: Any,
-) -> Any:
+def _multiply(typing_context: Any, A: Any, row_scales: Any, C: Any, weights: Any) -> Any:
     expected = [(A, types.uint8, 2), (row_scales, types.float32, 1), (C, types.float32, 2)]
     if not all(is_contiguous(*array) for array in expected):
         return None
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        values = [*values[:-1], *cgutils.unpack_tuple(builder, values[-1])]
         arrays = [
             context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args, values, strict=True)
+            for kind, value in zip([A, row_scales, C, *weights], values, strict=True)
         ]
         rows, depth = cgutils.unpack_tuple(builder, arrays[0].shape)
-        _, columns = cgutils.unpack_tuple(builder, arrays[-1].shape)
+        _, columns = cgutils.unpack_tuple(builder, arrays[2].shape)
         pointers = (array.data for array in arrays)
         emit_product(Emitter(builder), Operands(rows, depth, columns, *pointers))
 
-    return types.void(A, row_scales, panels, starts, column_scales, bias, C), generate
+    return types.void(A, row_scales, C, weights), generate

@@ -14,9 +14,9 @@ from llvmlite import ir
 
 from nmst.nn.simd.emit import I8, I16, I32, Emitter
 from nmst.nn.simd.target import AVX2, AVX2_VNNI, AVX512, PORTABLE, VNNI, variant
-from nmst.nn.simd.tiling import Tile, cover
+from nmst.nn.simd.tiling import SPARSE_BLOCK, Tile, cover
 
-STEP = 4
+STEP, PANEL = SPARSE_BLOCK
 GROUP_STEPS = 8  # more would be a little faster, but coarsen the weights
 GROUP = STEP * GROUP_STEPS
 
@@ -34,11 +34,14 @@ class Operands(NamedTuple):
     columns: ir.Value
     A: ir.Value
     row_scales: ir.Value
-    panels: ir.Value
+    C: ir.Value
+    blocks: ir.Value
+    places: ir.Value
+    sizes: ir.Value
+    first_groups: ir.Value
     starts: ir.Value
     column_scales: ir.Value
     bias: ir.Value
-    C: ir.Value
 
 
 def _as_lanes(emit: Emitter, vector: ir.Value, lane: ir.IntType) -> ir.Value:
@@ -84,16 +87,16 @@ class Instructions(NamedTuple):
     """All that sets one variant apart."""
 
     width: int  # columns per register
-    tile: Tile  # as wide as a panel of weights
+    tile: Tile  # no wider than a panel of weights
     step: Callable[[Emitter, ir.Value, ir.Value, ir.Value], ir.Value]
     widen: Callable[[Emitter, ir.Value], ir.Value] | None  # None: sums are 32-bit
 
 
 _INSTRUCTIONS = {
-    VNNI: Instructions(16, Tile(6, 64), _vnni_step, None),
-    AVX512: Instructions(16, Tile(4, 64), _pmadd_step, _pmadd_widen),
+    VNNI: Instructions(16, Tile(8, 32), _vnni_step, None),
+    AVX512: Instructions(16, Tile(6, 32), _pmadd_step, _pmadd_widen),
     AVX2_VNNI: Instructions(8, Tile(6, 16), _vnni_step, None),
-    AVX2: Instructions(8, Tile(4, 16), _pmadd_step, _pmadd_widen),
+    AVX2: Instructions(8, Tile(6, 16), _pmadd_step, _pmadd_widen),
     PORTABLE: Instructions(4, Tile(2, 16), _portable_step, _portable_widen),
 }
 
@@ -118,37 +121,38 @@ class _Product:
 
     def emit_tile(self, tile: Tile, row: ir.Value, column: ir.Value) -> None:
         emit, builder, operands = self.emit, self.emit.builder, self.operands
-        rows, depth = [emit.add(row, i) for i in range(tile.rows)], operands.depth
-        inputs = [emit.at(operands.A, row, depth) for row in rows]
-        panel = emit.at(operands.panels, column, depth)
+        rows = [emit.add(row, i) for i in range(tile.rows)]
+        inputs = [emit.at(operands.A, row, operands.depth) for row in rows]
+        panel, within = (op(column, column.type(PANEL)) for op in (builder.udiv, builder.urem))
 
         def registers(starts: ir.Value, kind: ir.Type) -> _Pointers:
             values = [emit.load(emit.at(starts, j), kind) for j in self.offsets]
             return [emit.variable(value) for _ in rows for value in values]
 
+        groups = emit.loop(*(emit.index(operands.first_groups, emit.add(panel, i)) for i in (0, 1)))
         if self.cpu.widen is None:
             sums = registers(emit.at(operands.starts, column), self.vector)
-            self._add_steps(inputs, panel, depth, sums)
+            with groups as group:
+                self._add_group(inputs, group, within, sums)
         else:
-            groups = builder.udiv(depth, depth.type(GROUP))
-            starts = emit.at(operands.starts, column, groups)
             sums = [emit.variable(self.vector(None)) for _ in rows for _ in self.offsets]
-            with emit.loop(0, groups) as group:
+            with groups as group:
                 narrow = ir.VectorType(I16, 2 * self.cpu.width)
-                lanes = registers(emit.at(starts, group, tile.columns), narrow)
-                weights = emit.at(panel, group, GROUP * tile.columns)
-                self._add_steps([emit.at(a, group, GROUP) for a in inputs], weights, GROUP, lanes)
+                lanes = registers(emit.at(emit.at(operands.starts, within), group, PANEL), narrow)
+                self._add_group(inputs, group, within, lanes)
                 for lane, total in zip(lanes, sums, strict=True):
                     widened = self.cpu.widen(emit, builder.load(lane))
                     builder.store(builder.add(builder.load(total), widened), total)
         self._write(rows, column, sums)
 
-    def _add_steps(
-        self, inputs: _Pointers, panel: ir.Value, depth: ir.Value | int, totals: _Pointers
+    def _add_group(
+        self, inputs: _Pointers, group: ir.Value, within: ir.Value, totals: _Pointers
     ) -> None:
-        emit, builder, cpu = self.emit, self.emit.builder, self.cpu
-        with emit.loop(0, depth, STEP) as k:
-            source = emit.at(panel, k, cpu.tile.columns)
+        emit, builder, cpu, operands = self.emit, self.emit.builder, self.cpu, self.operands
+        blocks = emit.at(emit.at(operands.blocks, within, STEP), group, GROUP * PANEL)
+        places = emit.at(operands.places, group, GROUP_STEPS)
+        with emit.loop(0, emit.index(operands.sizes, group)) as step:
+            k, source = emit.index(places, step), emit.at(blocks, step, STEP * PANEL)
             weights = [emit.load(emit.at(source, j, STEP), self.vector) for j in self.offsets]
             for i, row in enumerate(inputs):
                 a = emit.spread(emit.load(emit.at(row, k), I32), self.vector)

@@ -16,6 +16,7 @@ from nmst.nn.simd.emit import Emitter
 
 PANEL = 16
 WIDEST_TILE = 64
+SPARSE_BLOCK = 4, 32  # rows and columns of the zeros that the int8 product skips
 _BLOCK_ROWS = 96  # rows of A that stay in the cache while the panels pass
 _CACHE_LINE = 64
 
@@ -30,17 +31,18 @@ def panel_count(columns: int) -> int:
     return -(-columns // WIDEST_TILE) * (WIDEST_TILE // PANEL)
 
 
-def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
-    """An array that starts on a cache line, so that no vector load straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    room = np.empty(size + _CACHE_LINE, np.uint8)
+def _aligned(allocate: Callable[..., Array], shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    room = allocate(math.prod(shape) * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, room, -room.ctypes.data % _CACHE_LINE)
 
 
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> Array:
+    """An array that starts on a cache line, so that no vector load straddles two."""
+    return _aligned(np.empty, shape, dtype)
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    array = aligned_empty(shape, dtype)
-    array.fill(0)
-    return array
+    return _aligned(np.zeros, shape, dtype)
 
 
 def cover(

@@ -16,7 +16,7 @@ ENCODED = np.random.default_rng(0).integers(1, 128, (ROWS, DEPTH), np.uint8)
 def layer(rng, width):
     """Weights that int8 holds exactly, and their output."""
     W, bias = rng.integers(-1, 2, (DEPTH, width)) / 4, rng.normal(size=width)
-    W *= np.arange(DEPTH)[:, None] % 8 == 0
+    W *= np.isin(np.arange(DEPTH) % 16, [0, 10])[:, None]  # four in each 16-bit lane
     return (W, bias), (ENCODED - 64.0) / 63 @ W + bias
 
 

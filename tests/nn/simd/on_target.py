@@ -18,7 +18,9 @@ def results():
     test_floats.test_a_row_has_the_same_bits_in_any_batch()
     for K, N in test_int8.SHAPES:
         test_int8.test_product_equals_numpy_and_writes_only_its_rows(K, N)
-    test_int8.test_the_largest_sums_do_not_overflow(96)
+    test_int8.test_blocks_of_zeros_are_left_out_and_change_nothing()
+    for density in (1, 0.4):
+        test_int8.test_the_largest_sums_do_not_overflow(density)
     test_lanes.test_each_operation_equals_numpy()
     test_lanes.test_fractions_are_close_and_stay_in_range()
 
@@ -55,7 +57,7 @@ def vnni_assembly():
     product, signature = _compiled_product()
     lines = product.inspect_asm(signature).splitlines()
     products = [line for line in lines if "vpdpbusd" in line]
-    count, marks = {VNNI: (24, ["zmm"]), AVX2_VNNI: (12, ["ymm", "{vex}"])}[variant()]
+    count, marks = {VNNI: (16, ["zmm"]), AVX2_VNNI: (12, ["ymm", "{vex}"])}[variant()]
     assert len(products) >= count
     assert all(mark in line for line in products for mark in marks)
 

@@ -13,8 +13,9 @@ from nmst.nn.simd.int8 import (
     quantise_rows,
     unit_scales,
 )
+from nmst.nn.simd.int8_tiles import PANEL
 from nmst.nn.simd.lanes import LANES, largest, load, maximum, spread, where_greater
-from nmst.nn.simd.tiling import WIDEST_TILE, aligned_empty
+from nmst.nn.simd.tiling import aligned_empty
 
 _ROWS = 48
 _LOWEST = np.finfo(np.float32).min
@@ -23,7 +24,7 @@ _LOWEST = np.finfo(np.float32).min
 class Tagger:
     def __init__(self, role: Affine, W: Array):
         self._role = quantise(*role)
-        self._output = quantise(padded(W, WIDEST_TILE, 1))
+        self._output = quantise(padded(W, PANEL, 1))
         self._output.bias[W.shape[1] :] = _LOWEST
 
     def __call__(self, encoded: Array) -> Array:
