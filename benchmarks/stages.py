@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.common import print_table
 from nmst.formats.conll.reader import read_file
 from nmst.models.batching import bounded_runs
+from nmst.models.joint.network import role_columns
 from nmst.nn.simd.int8 import multiply, quantise, unit_scales
 from nmst.nn.simd.tiling import aligned_empty
 from nmst.pipeline.annotator import Annotator
@@ -56,12 +57,17 @@ def report(model_path: Path, source: Path) -> None:
     spent = {title: seconds[function] for title, function in STAGES.items()}
     spent |= {"The rest": stats.total_tt - sum(spent.values()), "In all": stats.total_tt}
 
-    c, sizes = model.config, {name: param.value.size for name, param in model.params.items()}
+    c, sizes = (
+        model.config,
+        {name: np.count_nonzero(param.value) for name, param in model.params.items()},
+    )
+    roles = model.params["roles"].value
+    sizes |= {role: np.count_nonzero(roles[:, at]) for role, at in role_columns(c).items()}
     products = {
         "Encoder": sum(size for name, size in sizes.items() if name.startswith("lstm")),
-        "Arc scores": 4 * c.units * c.arc_width,
-        "Labels": 4 * c.units * c.label_width + sizes["labels"],
-        "Tags": (2 * c.units + len(model.tagset)) * c.tag_width,
+        "Arc scores": sizes["arc_dependent"] + sizes["arc_head"],
+        "Labels": sizes["label_dependent"] + sizes["label_head"] + sizes["labels"],
+        "Tags": sizes["tag"] + len(model.tagset) * c.tag_width,
     }
     products["In all"], rate = sum(products.values()), peak_rate()
     limits = {title: 1e6 * count / rate for title, count in products.items()}

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from nmst.models import BUNDLED_MODEL, BUNDLED_NAME, DEFAULT_ARCHITECTURE, model
 from nmst.models.bundle import Bundle
 from nmst.training.checkpoint import Checkpoint, digest
 from nmst.training.data import Treebank, read_treebank
-from nmst.training.finish import finished
+from nmst.training.finish import calibrated, with_tokenizer_and_lemmas
 from nmst.training.loop import Trainer
 from nmst.training.start import grown_bundle, new_bundle
 
@@ -69,12 +70,13 @@ def train(
         identity = _identity(bundle, data) | {"seed": seed, "threads": threads}
         checkpoint = Checkpoint(output, trainer, identity)
         checkpoint.start(resume)
-        trainer.run(after_epoch=checkpoint.save)
+        side_job = partial(with_tokenizer_and_lemmas, bundle, data, seed)
+        bundle = trainer.run(checkpoint.save, side_job)
 
         best = trainer.progress
         record = bundle.record | {"nmst": nmst.__version__, "seed": seed, "epoch": best.best_epoch}
         record |= {"files": [*bundle.record["files"], *data.files], "dev": best.best_scores}
-        finished(replace(bundle, record=record), data, seed).write(stream)
+        calibrated(replace(bundle, record=record), data).write(stream)
     checkpoint.remove()
     log.info(f"wrote {output}: epoch {best.best_epoch}, dev LAS {best.best_scores['LAS']:.2f}")
     return best.best_scores

@@ -33,18 +33,25 @@ class Update:
         self._optimizer = optimizer
         param = self._param = replicas[0]
         width = param.value.shape[-1]
-        self._value = param.value.reshape(-1, width)
+        self.value = param.value.reshape(-1, width)
         self._grads = [replica.grad.reshape(-1, width) for replica in replicas]
-        rows, shape = len(self._value), self._value.shape
+        rows, shape = len(self.value), self.value.shape
         self._touched = [
             r.touched if isinstance(r, Table) else np.ones(rows, bool) for r in replicas
         ]
         adam_shapes = [(rows, 1)] if isinstance(param, Table) else [shape, shape]
         shapes = {"sgd": [], "adagrad": [shape], "adamw": adam_shapes}[optimizer]
         self.moments = [np.zeros(size, np.float32) for size in shapes]
+        self._kept: Array | None = None
+
+    def keep_only(self, blocks: Array) -> None:
+        """From now on, the weights are zero wherever this coarser grid over them is false."""
+        self._kept = np.repeat(blocks, len(self.value) // len(blocks), axis=0)
+        for array in [self.value, *self.moments]:
+            _clear(array, self._kept)
 
     def _share(self, part: int, parts: int) -> slice:
-        return slice(len(self._value) * part // parts, len(self._value) * (part + 1) // parts)
+        return slice(len(self.value) * part // parts, len(self.value) * (part + 1) // parts)
 
     def collect(self, part: int, parts: int) -> float:
         """Move the replicas' gradients into the first. Gives the sum of its squares."""
@@ -54,13 +61,15 @@ class Update:
             _move(other[rows], other_touched[rows], grad, touched)
             if isinstance(self._param, Table):
                 other_touched[rows] = False
+        if self._kept is not None:
+            _clear(grad, self._kept[rows])
         return _sum_squares(grad, touched)
 
     def apply(self, step: Step, part: int, parts: int) -> None:
         """Change the weights and clear the gradient."""
         rows = self._share(part, parts)
         is_table = isinstance(self._param, Table)
-        value, grad, touched = self._value[rows], self._grads[0][rows], self._touched[0][rows]
+        value, grad, touched = self.value[rows], self._grads[0][rows], self._touched[0][rows]
         moments = [moment[rows] for moment in self.moments]
         rate = step.table_rate if is_table else step.rate
         shrink = 1 - rate * step.weight_decay * (not is_table and self._param.value.ndim > 1)
@@ -89,6 +98,16 @@ def _move(source: Array, source_touched: Array, grad: Array, touched: Array) -> 
             for j in range(grad.shape[1]):
                 grad[i, j] += source[i, j]
                 source[i, j] = 0
+
+
+@fast_kernel
+def _clear(array: Array, kept: Array) -> None:
+    blocks = array.reshape(*kept.shape, array.shape[1] // kept.shape[1])
+    for i in range(len(kept)):
+        for j in range(kept.shape[1]):
+            if not kept[i, j]:
+                for k in range(blocks.shape[2]):
+                    blocks[i, j, k] = 0
 
 
 @fast_kernel

@@ -1,5 +1,6 @@
 """A bidirectional LSTM. Its four gates lie side by side: input, forget, output, candidate."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -15,8 +16,22 @@ from nmst.nn.simd.floats import multiply_add, pack
 _ONE = np.float32(1)
 
 
-def bilstm(Wx: Param, Wh: Param, b: Param, X: Array, packing: Packing) -> tuple[Array, Backprop]:
-    """X (R, I) -> Y (R, 2H), for Wx (2, I, 4H), Wh (2, H, 4H) and b (8H,)."""
+def _unchanged(X: Array) -> Array:
+    return X
+
+
+def bilstm(
+    Wx: Param,
+    Wh: Param,
+    b: Param,
+    X: Array,
+    packing: Packing,
+    drop: Callable[[Array], tuple[Array, Backprop]] = lambda W: (W, _unchanged),
+) -> tuple[Array, Backprop]:
+    """X (R, I) -> Y (R, 2H), for Wx (2, I, 4H), Wh (2, H, 4H) and b (8H,).
+
+    `drop` is dropout for Wh itself, so that one mask serves all steps (Merity et al., 2018).
+    """
     units, steps = Wh.value.shape[1], packing.steps
     Y = np.empty((len(X), 2, units), X.dtype)
     saved = []
@@ -25,20 +40,21 @@ def bilstm(Wx: Param, Wh: Param, b: Param, X: Array, packing: Packing) -> tuple[
         gates = inputs @ Wx.value[side]
         cells, hidden = np.empty((2, len(X), units), X.dtype)
         bias = b.value.reshape(2, 4, units)[side]
-        _forward(gates, pack(Wh.value[side]), bias, steps, cells, hidden)
+        recurrent, back_drop = drop(Wh.value[side])
+        _forward(gates, pack(recurrent), bias, steps, cells, hidden)
         Y[rows, side] = hidden
-        saved.append((inputs, gates, cells, hidden))
+        saved.append((inputs, gates, cells, hidden, recurrent, back_drop))
 
     def backprop(dY: Array) -> Array:
         dX = np.zeros_like(X)
         for side, rows in enumerate(packing.rows):
-            inputs, gates, cells, hidden = saved[side]
+            inputs, gates, cells, hidden, recurrent, back_drop = saved[side]
             d_hidden = dY.reshape(Y.shape)[rows, side]
             d_gates, d_cells = np.empty_like(gates), np.zeros((steps[1], units), X.dtype)
-            _backward(gates, pack(Wh.value[side].T), steps, cells, d_hidden, d_cells, d_gates)
+            _backward(gates, pack(recurrent.T), steps, cells, d_hidden, d_cells, d_gates)
             Wx.defer(partial(_add_product, Wx.grad[side], inputs, d_gates))
             states = hidden[packing.previous]
-            Wh.defer(partial(_add_product, Wh.grad[side], states, d_gates[steps[1] :]))
+            Wh.defer(partial(_add_product, Wh.grad[side], states, d_gates[steps[1] :], back_drop))
             b.grad.reshape(2, -1)[side] += d_gates.sum(axis=0)
             dX[rows] += d_gates @ Wx.value[side].T
         return dX
@@ -46,8 +62,8 @@ def bilstm(Wx: Param, Wh: Param, b: Param, X: Array, packing: Packing) -> tuple[
     return Y.reshape(len(X), -1), backprop
 
 
-def _add_product(grad: Array, X: Array, dY: Array) -> None:
-    grad += X.T @ dY
+def _add_product(grad: Array, X: Array, dY: Array, back: Backprop = _unchanged) -> None:
+    grad += back(X.T @ dY)
 
 
 @fast_kernel

@@ -84,5 +84,6 @@ class Checkpoint:
             {
                 name: state.array(f"{best}.{name}", np.float32, param.value.shape)
                 for name, param in self._trainer.model.params.items()
+                if meta["best_epoch"]  # none counts before pruning is done
             },
         )

@@ -1,6 +1,7 @@
-"""What is learned once the parser is trained: calibration, a tokenizer and lemmas."""
+"""What is learned beside the parser: a tokenizer, lemmas and calibration."""
 
 from dataclasses import replace
+from threading import Event
 
 from threadpoolctl import threadpool_limits
 
@@ -11,13 +12,20 @@ from nmst.models.tokenizer import Tokenizer
 from nmst.training.data import Treebank
 
 
-def finished(bundle: Bundle, data: Treebank, seed: int) -> Bundle:
-    """A fine-tuned model keeps its tokenizer, which comes from more data, and adds lemmas."""
-    tokenizer, lemmatizer = bundle.tokenizer, bundle.lemmatizer
+def with_tokenizer_and_lemmas(bundle: Bundle, data: Treebank, seed: int, stop: Event) -> Bundle:
+    """Needs no trained parser.
+
+    A fine-tuned model keeps its tokenizer, which comes from more data, and adds lemmas.
+    """
+    if bundle.architecture != "joint":
+        return bundle
+    tokenizer = bundle.tokenizer
+    if tokenizer is None and bundle.model.config.tokenizer:
+        tokenizer = Tokenizer.train(data.train, data.dev, seed, stop)
+    lemmatizer = Lemmatizer.train(data.train, bundle.lemmatizer)
+    return replace(bundle, tokenizer=tokenizer, lemmatizer=lemmatizer)
+
+
+def calibrated(bundle: Bundle, data: Treebank) -> Bundle:
     with threadpool_limits(1):
-        temperatures = calibrate(bundle.model, data.dev)
-        if bundle.architecture == "joint":
-            if tokenizer is None and bundle.model.config.tokenizer:
-                tokenizer = Tokenizer.train(data.train, data.dev, seed)
-            lemmatizer = Lemmatizer.train(data.train, lemmatizer)
-    return replace(bundle, temperatures=temperatures, tokenizer=tokenizer, lemmatizer=lemmatizer)
+        return replace(bundle, temperatures=calibrate(bundle.model, data.dev))

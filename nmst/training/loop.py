@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from threading import Event
 from typing import TypeVar
 
 import numpy as np
@@ -20,6 +21,7 @@ from nmst.core.memory import reuse_freed_memory
 from nmst.core.sentences import Sentences
 from nmst.models.base import Model
 from nmst.nn.optimizers import Step, Update
+from nmst.nn.pruning import Pruner
 from nmst.training.dev import DevSet
 
 # With fewer words than this, a thread spends more time in Python than in products.
@@ -60,29 +62,41 @@ class Trainer:
         }
         self._deferred: list[Future[None]] = []
 
-    def run(self, after_epoch: Callable[[], None] = lambda: None) -> None:
-        """Train to the last epoch, then put the best epoch's weights in the model."""
-        epochs, progress = self.config.epochs, self.progress
+    def run(self, after_epoch: Callable[[], None], side_job: Callable[[Event], Result]) -> Result:
+        """Train to the last epoch, then put the best epoch's weights in the model.
+
+        Gives the result of `side_job`, which has one of the threads until it is done.
+        It should give up once its event is set.
+        """
         reuse_freed_memory()
         for replica in self._replicas if self._threads > 1 else []:
             for param in replica.params.values():
                 param.defer = self._defer
-        with (
-            threadpool_limits(1),
-            ThreadPoolExecutor(self._threads) as self._pool,
-            tqdm(
-                total=epochs * self._steps, initial=progress.epoch * self._steps,
-                unit="step", disable=None, leave=False,
-            ) as bar,
-        ):  # fmt: skip
+        stop = Event()
+        with threadpool_limits(1), ThreadPoolExecutor(self._threads) as self._pool:
+            try:
+                started = self._pool.submit(side_job, stop) if self._threads > 1 else None
+                self._run_epochs(after_epoch)
+                return started.result() if started else side_job(stop)
+            finally:
+                stop.set()
+
+    def _run_epochs(self, after_epoch: Callable[[], None]) -> None:
+        epochs, progress, pruner = self.config.epochs, self.progress, self._pruner()
+        with tqdm(
+            total=epochs * self._steps, initial=progress.epoch * self._steps,
+            unit="step", disable=None, leave=False,
+        ) as bar:  # fmt: skip
             while progress.epoch < epochs:
                 started, loss = time.monotonic(), 0.0
                 for index, chosen in enumerate(self._batches(progress.epoch)):
-                    loss += self._step(chosen, progress.epoch * self._steps + index + 1)
+                    number = progress.epoch * self._steps + index + 1
+                    loss += self._step(chosen, number)
+                    pruner.after(number)
                     bar.update()
                 progress.epoch += 1
                 scores = self._dev.scores(self._pool)
-                self._keep_if_best(scores)
+                self._keep_if_best(scores, pruner.is_done)
                 after_epoch()
                 seconds = time.monotonic() - started
                 log.info(
@@ -93,6 +107,11 @@ class Trainer:
                 )
         for name, weights in progress.best_weights.items():
             self.model.params[name].value[...] = weights
+
+    def _pruner(self) -> Pruner:
+        updates = [self.updates[name] for name in getattr(self.model, "prunable", ())]
+        density = self.config.density if updates else 1
+        return Pruner(updates, density, self.config.epochs * self._steps)
 
     def _batches(self, epoch: int) -> list[Array]:
         """Shuffled sentences in `_steps` batches, none empty, of about equal words."""
@@ -153,11 +172,11 @@ class Trainer:
             factor = min(factor, 1.5 * (1 - (number - 1) / total))
         return config.learning_rate * factor
 
-    def _keep_if_best(self, scores: dict[str, float]) -> None:
+    def _keep_if_best(self, scores: dict[str, float], is_pruned: bool) -> None:
         progress, params = self.progress, self.model.params
         if not all(np.isfinite(param.value).all() for param in params.values()):
             raise self._diverged()
-        if scores["LAS"] >= progress.best_scores.get("LAS", 0):
+        if is_pruned and scores["LAS"] >= progress.best_scores.get("LAS", 0):
             progress.best_epoch, progress.best_scores = progress.epoch, scores
             progress.best_weights = {name: param.value.copy() for name, param in params.items()}
 

@@ -22,14 +22,19 @@ def normal(*shapes, scale=1.0):
     return [Param(rng.normal(0, scale, shape)) for shape in shapes]
 
 
+def drop(X):
+    return dropout(X, 0.3, np.random.default_rng(0))
+
+
 @pytest.mark.parametrize(
     ("layer", "shapes"),
     [
         (affine, [(4, 3), (3,), (5, 4)]),
         (tanh, [(5, 4)]),
         (layer_norm, [(6,), (6,), (5, 6)]),
-        (lambda X: dropout(X, 0.3, np.random.default_rng(0)), [(9, 7)]),
+        (drop, [(9, 7)]),
         (lambda *args: bilstm(*args, PACKING), [(2, 5, 12), (2, 3, 12), (24,), (15, 5)]),
+        (lambda *args: bilstm(*args, PACKING, drop), [(2, 5, 12), (2, 3, 12), (24,), (15, 5)]),
     ],
 )
 def test_layers_match_finite_differences(layer, shapes):
@@ -56,12 +61,16 @@ def test_dropout_keeps_the_mean():
     assert Y.mean() == pytest.approx(1, abs=0.01)
 
 
-def test_cross_entropy_ignores_rows_with_no_target():
+@pytest.mark.parametrize("smoothing", [0, 0.3])
+def test_cross_entropy_ignores_rows_with_no_target(smoothing):
     (logits,), targets = normal((4, 3)), np.array([2, -1, 0, 0])
-    loss, gradient = cross_entropy(logits.value, targets, 0.5)
+    loss, gradient = cross_entropy(logits.value, targets, 0.5, smoothing)
     shares = np.exp(logits.value) / np.exp(logits.value).sum(axis=1, keepdims=True)
-    assert loss == pytest.approx(-0.5 * np.log(shares[[0, 2, 3], [2, 0, 0]]).sum())
-    assert_gradient(lambda: cross_entropy(logits.value, targets, 0.5)[0], logits.value, gradient)
+    wanted = (1 - smoothing) * np.eye(3)[[2, 0, 0]] + smoothing / 3
+    assert loss == pytest.approx(-0.5 * (wanted * np.log(shares[[0, 2, 3]])).sum())
+    assert_gradient(
+        lambda: cross_entropy(logits.value, targets, 0.5, smoothing)[0], logits.value, gradient
+    )
 
 
 def test_buckets_are_signed_and_root_has_its_own():

@@ -1,6 +1,7 @@
 import os
 import signal
 
+import numpy as np
 import pytest
 
 import nmst
@@ -10,6 +11,7 @@ from nmst.models.bundle import Bundle
 from nmst.models.edge_mlp.config import EdgeConfig
 from nmst.models.joint.config import JointConfig
 from nmst.training.checkpoint import Checkpoint
+from nmst.training.dev import DevSet
 from tests.columns import chain_sentence, without, word_line, word_rows
 from tests.paths import CLEAN, DEMO_DEV, DEMO_TRAIN, INPUTS
 
@@ -51,12 +53,55 @@ def test_two_threads_learn_what_one_does(model, arch, Config):
 
 
 def test_logs_each_epoch_and_keeps_the_best(train, model):
-    log = train("--dev", DEMO_DEV, "--epochs", 6, "--set", "learning_rate=0.05").stderr
+    flags = ["--set", "learning_rate=0.05", "--set", "density=1"]
+    log = train("--dev", DEMO_DEV, "--epochs", 6, *flags).stderr
     scores = [float(line.split("LAS ")[1].split()[0]) for line in log.split("\n") if "ETA" in line]
     record = Bundle.load(model).record
     assert len(scores) == 6
     assert record["dev"]["LAS"] == scores[record["epoch"] - 1] == max(scores)
     assert record["files"] == [{"name": "<stdin>", "sentences": 46, "words": 364}]
+
+
+def pruned_weights(path):
+    model = Bundle.load(path).model
+    return np.concatenate([model.params[name].value for name in model.prunable], axis=None)
+
+
+def test_no_epoch_is_kept_before_pruning_ends(train, model, monkeypatch):
+    falling = iter(range(90, 0, -1))
+    monkeypatch.setattr(DevSet, "scores", lambda *_: {"LAS": next(falling)})
+    train("--epochs", 10, "--set", "density=0.25")
+    assert Bundle.load(model).record["epoch"] == 6
+    assert (pruned_weights(model) != 0).mean() == pytest.approx(0.25, abs=0.002)
+
+
+def test_fine_tuning_without_tags_neither_prunes_nor_fills_in(tiny_model, model, tmp_path):
+    # The tagger's weights get no gradient here, and so look worthless.
+    data = tmp_path / "untagged.conllu"
+    data.write_text(without(DEMO, {3, 4, 5}), "utf-8")
+    nmst.train(data, model, init=tiny_model("joint"), epochs=2)
+    old, new = (
+        pruned_weights(path).reshape(-1, 32).any(axis=1) for path in (tiny_model("joint"), model)
+    )
+    assert old.mean() < 0.6
+    np.testing.assert_array_equal(new, old)
+
+
+def test_the_tokenizer_and_lemmas_do_not_depend_on_the_threads(train, model):
+    def learned(threads):
+        train("--threads", threads, "--epochs", 1, "--set", "tokenizer=true")
+        bundle = Bundle.load(model)
+        return [archive.to_bytes("part", p.state()) for p in (bundle.tokenizer, bundle.lemmatizer)]
+
+    assert learned(1) == learned(2)
+
+
+def test_a_failed_run_does_not_wait_for_its_tokenizer(train, monkeypatch):
+    monkeypatch.setattr("nmst.models.tokenizer.training._MIN_STEPS", 20_000)
+    monkeypatch.setattr("nmst.models.tokenizer.training._MAX_STEPS", 20_000)
+    result = train("--threads", 2, "--set", "tokenizer=true", "--set", "learning_rate=1e30")
+    assert "not finite" in result.stderr
+    assert "tokenizer:" not in result.stderr
 
 
 def test_without_dev_a_share_is_set_aside(train):
@@ -120,6 +165,8 @@ def test_divergence_writes_no_model(train, model):
         (["--set", "units=many"], "units must be a whole number"),
         (["--set", "units=0"], "units must be above 0"),
         (["--set", "dropout=1"], "dropout must be below 1"),
+        (["--set", "density=0"], "density must be above 0"),
+        (["--set", "density=40"], "density must be 1 at most"),
         (["--set", "learning_rate=nan"], "must be a finite number"),
         (["--set", "loss=other"], "loss must be one of tree, hinge"),
         (["--arch", "edge-mlp"], "no setting 'size'"),

@@ -3,42 +3,63 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
+from nmst.core.errors import UsageError
 from nmst.models.graph import GraphConfig
 
 _WIDTHS = ("width", "units", "arc_width", "label_width", "tag_width")
 _SIZES = {"small": (64, 64, 64, 64, 64), "base": (128, 128, 128, 96, 64)}
 _SIZES["large"] = (192, 192, 192, 128, 128)
 _LAYERS = {"small": 2, "base": 2, "large": 3}
-_DROPOUT_SHIFT = {"small": -0.16, "base": 0.0, "large": 0.03}
+_DENSITIES = {"small": 0.4, "base": 0.4, "large": 1.0}
+_EPOCHS = {"small": 36, "base": 36, "large": 28}  # at 200,000 words
+# From little data to plenty. Dropout makes units back one another up, for which a pruned layer
+# has no weights to spare: so it falls mostly on the input, whose matrix is whole.
+_REGULARISERS = {
+    "input_dropout": {"small": (0.24, 0.2), "base": (0.4, 0.35), "large": (0.43, 0.33)},
+    "dropout": {"small": (0.24, 0.04), "base": (0.4, 0.13), "large": (0.43, 0.33)},
+    "word_dropout": {"small": (0.3, 0.25), "base": (0.3, 0.25), "large": (0.3, 0.2)},
+    "recurrent_dropout": {"small": (0.1, 0.0), "base": (0.2, 0.0), "large": (0.2, 0.0)},
+    "smoothing": {"small": (0.1, 0.05), "base": (0.1, 0.05), "large": (0.1, 0.0)},
+}
 
 
 @dataclass(frozen=True)
 class JointConfig(GraphConfig):
-    POSITIVE: ClassVar[tuple[str, ...]] = (*GraphConfig.POSITIVE, *_WIDTHS, "layers")
+    POSITIVE: ClassVar[tuple[str, ...]] = (*GraphConfig.POSITIVE, *_WIDTHS, "layers", "density")
 
     learning_rate: float = 0.006
     table_rate_factor: float = 0.3
     weight_decay: float = 0.05
 
-    size: Literal["small", "base", "large"] = "base"  # gives the defaults of the next six
+    size: Literal["small", "base", "large"] = "base"  # gives the defaults of the next seven
     width: int = 128  # of the embeddings
     units: int = 128  # of an LSTM, each way
     layers: int = 2
     arc_width: int = 128
     label_width: int = 96
     tag_width: int = 64
+    density: float = 1.0  # the share of the large matrices that pruning leaves
 
     use_tags: bool = False
     tokenizer: bool = True  # learn one too, so that the model can read text
     tag_weight: float = 1.5  # of the tagging loss
     min_subword_count: int = 2
-    dropout: float = 0.3
+    smoothing: float = 0.0  # of the targets of labels and tags
+    input_dropout: float = 0.3
+    dropout: float = 0.3  # after each layer
+    recurrent_dropout: float = 0.0
     word_dropout: float = 0.2  # for common words; rare ones are dropped more often
     subword_dropout: float = 0.1
     vector_dropout: float = 0.1
     tag_dropout: float = 0.1  # with use_tags: sentences that come untagged, as input may
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("density", "smoothing"):
+            if getattr(self, name) > 1:
+                raise UsageError(f"{name} must be 1 at most")
 
     @classmethod
     def defaults(cls, words: int, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,10 +67,18 @@ class JointConfig(GraphConfig):
         # 0 at 20,000 words and below, 1 at 200,000 and above.
         plenty = min(max(math.log10(words / 20_000), 0), 1)
         batch_words = min(round(400 * 2**plenty), max(words // 10, 50))
-        return dict(zip(_WIDTHS, _SIZES[size], strict=True)) | {
+        found = dict(zip(_WIDTHS, _SIZES[size], strict=True)) | {
             "layers": _LAYERS[size],
-            "epochs": min(max(round(28 * (200_000 / words) ** 0.33), 10), 60),
+            "density": _DENSITIES[size],
+            "epochs": min(max(round(_EPOCHS[size] * (200_000 / words) ** 0.33), 10), 60),
             "batch_words": batch_words,
-            "dropout": round(0.4 - 0.1 * plenty + _DROPOUT_SHIFT[size], 2),
-            "word_dropout": round(0.3 - 0.1 * plenty, 2),
         }
+        for name, by_size in _REGULARISERS.items():
+            most, least = by_size[size]
+            found[name] = round(most + (least - most) * plenty, 2)
+        return found
+
+    @classmethod
+    def from_saved(cls, settings: Mapping[str, Any]) -> Self:
+        """A file without `input_dropout` had one rate for the input and the layers."""
+        return super().from_saved({"input_dropout": settings["dropout"], **settings})

@@ -75,6 +75,12 @@ class Joint:
             model.params[name] = type(old)(value)
         return model
 
+    @property
+    def prunable(self) -> list[str]:
+        """The large matrices that each word meets. The first layer's input is met by types only."""
+        lstms = [name for layer in range(self.config.layers) for name in lstm_names(layer)[:2]]
+        return [*lstms[1:], "roles"]
+
     def _shapes(self) -> Iterator[tuple[str, tuple[int, ...]]]:
         c = self.config
         for table, index in self.lexicon.indexes.items():
@@ -130,12 +136,16 @@ class Joint:
 
         rows = np.flatnonzero(batch["head"] >= 0)
         label_scores, back_labels = network.labels(roles, batch, rows, batch["head"][rows])
-        label_loss, d_labels = cross_entropy(label_scores, batch["label"][rows])
+        label_loss, d_labels = cross_entropy(
+            label_scores, batch["label"][rows], smoothing=self.config.smoothing
+        )
         d_roles |= back_labels(d_labels)
 
         if len(self.tagset):
             tag_scores, back_tags = network.tags(roles, self.tagset.atoms)
-            tag_loss, d_tags = cross_entropy(tag_scores, batch["tag"], self.config.tag_weight)
+            tag_loss, d_tags = cross_entropy(
+                tag_scores, batch["tag"], self.config.tag_weight, self.config.smoothing
+            )
             d_roles |= back_tags(d_tags)
             loss += tag_loss
         back_roles(d_roles)

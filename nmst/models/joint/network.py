@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -127,11 +128,12 @@ class Network:
     def _encode(self, X: Array, offsets: Array) -> tuple[Array, Backprop]:
         """Every layer but the first adds to its input."""
         packing = pack_sequences(offsets[:-1], np.diff(offsets))
-        X, back_first_dropout = self._dropout(X, self.config.dropout)
+        X, back_first_dropout = self._dropout(X, self.config.input_dropout)
+        drop_weights = partial(self._dropout, rate=self.config.recurrent_dropout)
         backs = []
         for layer in range(self.config.layers):
             Wx, Wh, b = (self.params[name] for name in lstm_names(layer))
-            Y, back_lstm = bilstm(Wx, Wh, b, X, packing)
+            Y, back_lstm = bilstm(Wx, Wh, b, X, packing, drop_weights)
             X, back_dropout = self._dropout(X + Y if layer else Y, self.config.dropout)
             backs.append((layer, back_lstm, back_dropout))
 

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from threading import Event
 
 import numpy as np
 
@@ -24,8 +25,10 @@ class Tokenizer:
     expander: Expander | None  # None if it had no multiword tokens
 
     @classmethod
-    def train(cls, train: Sentences, dev: Sentences, seed: int) -> "Tokenizer | None":
-        """None if the treebank teaches neither part."""
+    def train(
+        cls, train: Sentences, dev: Sentences, seed: int, stop: Event | None = None
+    ) -> "Tokenizer | None":
+        """None if the treebank teaches neither part. Raises CancelledError once `stop` is set."""
         gold, expander = GoldText.of(train), Expander.train(train)
         if not gold.has_spacing or gold.text.isspace():
             log.info(
@@ -33,7 +36,7 @@ class Tokenizer:
                 "is trained: the model will read --from tokens, but not text or lines"
             )
             return cls(None, expander) if expander else None
-        segmenter = train_segmenter(gold, seed)
+        segmenter = train_segmenter(gold, seed, stop or Event())
         dev_gold = GoldText.of(dev)
         if dev_gold.has_spacing and not dev_gold.text.isspace():
             tokens, sentences = segmentation_scores(segmenter, dev_gold)

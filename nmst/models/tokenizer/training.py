@@ -1,7 +1,9 @@
 """Trains the segmenter."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
+from threading import Event
 
 import numpy as np
 
@@ -42,7 +44,7 @@ class _Examples:
     opens_paragraph: Array  # (B,)
 
 
-def train_segmenter(gold: GoldText, seed: int) -> Segmenter:
+def train_segmenter(gold: GoldText, seed: int, stop: Event) -> Segmenter:
     loose_kinds = _loose_kinds(gold)
     atoms = find_atoms(gold.text, loose_kinds)
     features = _common_features(atoms)
@@ -57,7 +59,7 @@ def train_segmenter(gold: GoldText, seed: int) -> Segmenter:
 
     rng = np.random.default_rng(seed)
     params = initial_params(len(features), DECISIONS + tags.max() + 1, rng)
-    _fit(params, _Examples(ids, decisions, tags, offsets, gold.opens_paragraph), rng)
+    _fit(params, _Examples(ids, decisions, tags, offsets, gold.opens_paragraph), rng, stop)
     for name in ("W_out", "b_out"):
         params[name] = Param(params[name].value[..., :DECISIONS].copy())
     # As it will be once saved, with its weights rounded.
@@ -94,10 +96,14 @@ def _batches(examples: _Examples, rng: np.random.Generator) -> Iterator[tuple[Ar
             yield rows[batch], passages[batch]
 
 
-def _fit(params: dict[str, Param], examples: _Examples, rng: np.random.Generator) -> None:
+def _fit(
+    params: dict[str, Param], examples: _Examples, rng: np.random.Generator, stop: Event
+) -> None:
     steps = int(np.clip(_MAX_EPOCHS * len(examples.ids) // _BATCH_ATOMS, _MIN_STEPS, _MAX_STEPS))
     updates = [Update("adamw", [param]) for param in params.values()]
     for number, (rows, passages) in zip(range(1, steps + 1), _batches(examples, rng), strict=False):
+        if stop.is_set():
+            raise CancelledError
         ids = examples.ids[rows]
         spellings = ids[:, SHAPE_FEATURES:]
         spellings[rng.random(spellings.shape) < _FEATURE_DROPOUT] = -1

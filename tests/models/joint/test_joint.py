@@ -24,7 +24,13 @@ def words(forms, upos=None, feats=None):
 
 
 @pytest.mark.parametrize(
-    "settings", [{}, {"loss": "hinge", "layers": 3}, {"use_tags": True, "tag_weight": 0.5}]
+    "settings",
+    [
+        {},
+        {"loss": "hinge", "layers": 3},
+        {"use_tags": True, "tag_weight": 0.5},
+        {"smoothing": 0.1, "recurrent_dropout": 0.2},
+    ],
 )
 def test_every_gradient_matches_finite_differences(settings):
     rng, train = np.random.default_rng(0), read_bytes(CLEAN.read_bytes())
