@@ -4,10 +4,10 @@ import random
 from itertools import groupby
 from pathlib import Path
 
-from benchmarks.common import Result, argument_parser, measure, print_table
+from benchmarks.common import Result, argument_parser, print_table
 from benchmarks.files import DEPREL, DEPS, HEAD, blanked, sentences, word_rows, written
 from benchmarks.models import Models
-from benchmarks.speed import Speed
+from benchmarks.speed import Speed, fastest
 
 BASE = "en_ewt/base"
 Row = tuple[str, float | str]
@@ -120,7 +120,7 @@ def fine_tuning(models: Models) -> list[Row]:
 def times(models: Models) -> list[Row]:
     speed = Speed(models, Path())
     plain, *others = (
-        measure([*speed.command("base", speed.plain), *flags], cores=1)["wall_seconds"]
+        fastest([*speed.command("base", speed.plain), *flags], cores=1)["wall_seconds"]
         for flags in ([], ["--confidence"], ["--kbest", 10])
     )
     titles = ["Time of ``--confidence``, against a plain parse", "– of ``--kbest 10``"]

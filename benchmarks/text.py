@@ -8,7 +8,7 @@ from benchmarks.accuracy import is_valid, official_scores
 from benchmarks.common import NMST, TREEBANKS, argument_parser, measure, print_table
 from benchmarks.files import sentences, written
 from benchmarks.models import Models
-from benchmarks.speed import Speed
+from benchmarks.speed import Speed, fastest
 
 BUNDLED = "en_ewt/base+vectors"
 ROWS = [BUNDLED, *(f"{treebank}/base" for treebank in TREEBANKS)]
@@ -40,7 +40,7 @@ def costs(models: Models) -> None:
     text = raw_text(sentences(speed.plain))
     source = written(speed.plain.with_suffix(".txt"), [text])
     for title, path, kind in [("Ready tokens", speed.plain, "conllu"), ("Text", source, "text")]:
-        run = measure([*speed.command("base", path), "--from", kind], cores=1)
+        run = fastest([*speed.command("base", path), "--from", kind], cores=1)
         rows.append([title, int(round(speed.words / run["wall_seconds"], -2)), run["peak_mb"]])
     line, model = " ".join(text.split()) + " ", models.path("en_ewt/base")
     for megabytes in (5, 50):
