@@ -16,7 +16,7 @@ class Config:
     """Fields are int, float, bool or Literal. No number is negative."""
 
     POSITIVE: ClassVar[tuple[str, ...]] = ("epochs", "batch_words", "learning_rate")
-    LOSS_SETTINGS: ClassVar[tuple[str, ...]] = ("loss", "clip_scores", "tag_weight", "smoothing")
+    LOSS_SETTINGS: ClassVar[tuple[str, ...]] = ("loss", "clip_scores")
 
     epochs: int = 10
     batch_words: int = 800

@@ -22,16 +22,20 @@ _REGULARISERS = {
     "word_dropout": {"small": (0.3, 0.25), "base": (0.3, 0.25), "large": (0.3, 0.2)},
     "recurrent_dropout": {"small": (0.1, 0.0), "base": (0.2, 0.0), "large": (0.2, 0.0)},
     "smoothing": {"small": (0.1, 0.05), "base": (0.1, 0.05), "large": (0.1, 0.0)},
+    "subword_dropout": dict.fromkeys(_SIZES, (0.15, 0.2)),
+    "table_rate_factor": dict.fromkeys(_SIZES, (0.2, 0.15)),
+    "weight_decay": {"small": (0.05, 0.05), "base": (0.05, 0.08), "large": (0.05, 0.08)},
 }
 
 
 @dataclass(frozen=True)
 class JointConfig(GraphConfig):
     POSITIVE: ClassVar[tuple[str, ...]] = (*GraphConfig.POSITIVE, *_WIDTHS, "layers", "density")
+    LOSS_SETTINGS: ClassVar[tuple[str, ...]] = (
+        *GraphConfig.LOSS_SETTINGS, "tag_weight", "neighbour_weight", "smoothing",
+    )  # fmt: skip
 
     learning_rate: float = 0.006
-    table_rate_factor: float = 0.3
-    weight_decay: float = 0.05
 
     size: Literal["small", "base", "large"] = "base"  # gives the defaults of the next seven
     width: int = 128  # of the embeddings
@@ -45,6 +49,7 @@ class JointConfig(GraphConfig):
     use_tags: bool = False
     tokenizer: bool = True  # learn one too, so that the model can read text
     tag_weight: float = 1.5  # of the tagging loss
+    neighbour_weight: float = 0.0  # of the side task in `neighbours.py`
     min_subword_count: int = 2
     smoothing: float = 0.0  # of the targets of labels and tags
     input_dropout: float = 0.3
@@ -72,6 +77,7 @@ class JointConfig(GraphConfig):
             "density": _DENSITIES[size],
             "epochs": min(max(round(_EPOCHS[size] * (200_000 / words) ** 0.33), 10), 60),
             "batch_words": batch_words,
+            "neighbour_weight": 0.2,
         }
         for name, by_size in _REGULARISERS.items():
             most, least = by_size[size]

@@ -15,12 +15,13 @@ from nmst.core.vocab import Vocab
 from nmst.models.graph import GraphPredictor, Scores, arc_loss
 from nmst.models.joint.config import JointConfig
 from nmst.models.joint.lexicon import Lexicon, WordTypes
+from nmst.models.joint.neighbours import OUTPUTS, neighbour_classes, neighbour_loss
 from nmst.models.joint.network import DISTANCES, Network, lstm_names, role_columns
 from nmst.models.joint.tagset import Tagset
 from nmst.models.joint.tuned.network import TunedNetwork
 from nmst.models.labels import Labels
 from nmst.nn.losses import cross_entropy
-from nmst.nn.param import Param, random_table
+from nmst.nn.param import Param, random_table, zeros
 from nmst.nn.storage import put_params, stored_param, stored_table
 
 _EMBEDDING_DEVIATION = 0.1
@@ -102,12 +103,13 @@ class Joint:
             "labels": (2 * c.label_width, len(self.labels)),
             "labels_bias": (len(self.labels),),
             "tag_atoms": (int(self.tagset.atoms.max(initial=-1)) + 1, c.tag_width),
+            "neighbours": (2, c.units, OUTPUTS),
         }.items()
 
     def _fresh(self, name: str, shape: tuple[int, ...], rng: np.random.Generator) -> Param:
         if name in self.lexicon.indexes:
             return random_table(rng, shape[0], shape[1], _EMBEDDING_DEVIATION)
-        if name == "gain" or name.endswith("bias"):
+        if name in ("gain", "neighbours") or name.endswith("bias"):
             return Param(np.full(shape, name == "gain", np.float32))
         inputs = shape[-1] if name in ("arc_output", "tag_atoms") else shape[-2]
         bound = inputs**-0.5 * (0.3 if name == "vector_projection" else 1)
@@ -124,6 +126,9 @@ class Joint:
                 tables[f"{table}_counts"] = counts[rows].astype(np.float32)
             features["tag"] = self.tagset.ids(sentences)
             features |= self.labels.gold(sentences)
+            features["neighbours"] = neighbour_classes(
+                features["tag"], features["label"], features["head"], sentences.offsets
+            )
         return Batch.from_words(sentences.offsets, features, tables)
 
     def backprop(self, batch: Batch, rng: np.random.Generator) -> float:
@@ -148,6 +153,12 @@ class Joint:
             )
             d_roles |= back_tags(d_tags)
             loss += tag_loss
+
+        if weight := self.config.neighbour_weight:
+            side_loss, d_roles["first_layer"] = neighbour_loss(
+                self.params["neighbours"], roles["first_layer"], batch["neighbours"], weight
+            )
+            loss += side_loss
         back_roles(d_roles)
         return loss + label_loss
 
@@ -179,7 +190,7 @@ class Joint:
         state.put_part("label_set", self.labels.state())
         if self.input_tags is not None:
             state.put_strings("input_tag_names", self.input_tags.strings)
-        put_params(state, self.params)
+        put_params(state, {name: p for name, p in self.params.items() if name != "neighbours"})
         return state
 
     @classmethod
@@ -194,5 +205,5 @@ class Joint:
         )
         for name, shape in model._shapes():
             read = stored_table if name in model.lexicon.indexes else stored_param
-            model.params[name] = read(state, name, shape)
+            model.params[name] = zeros(*shape) if name == "neighbours" else read(state, name, shape)
         return model

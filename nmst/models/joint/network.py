@@ -42,19 +42,20 @@ class Network:
     rng: np.random.Generator | None = None
 
     def roles(self, batch: Batch) -> tuple[dict[str, Array], Callable[[dict[str, Array]], None]]:
-        """A vector for each row in each of its ROLES."""
+        """A vector for each row in each of its ROLES, and as the "first_layer" leaves it."""
         X, back_inputs = self._inputs(batch)
-        Y, back_encoder = self._encode(X, batch.offsets)
+        Y, first_layer, back_encoder = self._encode(X, batch.offsets)
         Z, back_projection = affine(self.params["roles"], self.params["roles_bias"], Y)
         columns = role_columns(self.config)
 
         def backprop(d_roles: dict[str, Array]) -> None:
             dZ = np.zeros_like(Z)
-            for role, gradient in d_roles.items():
-                dZ[:, columns[role]] = gradient
-            back_inputs(back_encoder(back_projection(dZ)))
+            for role, span in columns.items():
+                dZ[:, span] = d_roles.get(role, 0)
+            back_inputs(back_encoder(back_projection(dZ), d_roles.get("first_layer")))
 
-        return {role: Z[:, span] for role, span in columns.items()}, backprop
+        roles = {role: Z[:, span] for role, span in columns.items()}
+        return roles | {"first_layer": first_layer}, backprop
 
     def arcs(
         self, roles: dict[str, Array], batch: Batch
@@ -125,8 +126,10 @@ class Network:
 
         return Y, backprop
 
-    def _encode(self, X: Array, offsets: Array) -> tuple[Array, Backprop]:
-        """Every layer but the first adds to its input."""
+    def _encode(
+        self, X: Array, offsets: Array
+    ) -> tuple[Array, Array, Callable[[Array, Array | None], Array]]:
+        """The last layer's output and the first's. Every layer but the first adds to its input."""
         packing = pack_sequences(offsets[:-1], np.diff(offsets))
         X, back_first_dropout = self._dropout(X, self.config.input_dropout)
         drop_weights = partial(self._dropout, rate=self.config.recurrent_dropout)
@@ -134,18 +137,20 @@ class Network:
         for layer in range(self.config.layers):
             Wx, Wh, b = (self.params[name] for name in lstm_names(layer))
             Y, back_lstm = bilstm(Wx, Wh, b, X, packing, drop_weights)
+            if not layer:
+                first_layer = Y
             X, back_dropout = self._dropout(X + Y if layer else Y, self.config.dropout)
             backs.append((layer, back_lstm, back_dropout))
 
-        def backprop(dX: Array) -> Array:
+        def backprop(dX: Array, d_first_layer: Array | None) -> Array:
             for layer, back_lstm, back_dropout in reversed(backs):
                 dY = back_dropout(dX)
-                dX = back_lstm(dY)
+                dX = back_lstm(dY if layer or d_first_layer is None else dY + d_first_layer)
                 if layer:
                     dX += dY
             return back_first_dropout(dX)
 
-        return X, backprop
+        return X, first_layer, backprop
 
     def _dropout(self, X: Array, rate: float) -> tuple[Array, Backprop]:
         return (X, lambda dY: dY) if self.rng is None else dropout(X, rate, self.rng)

@@ -10,6 +10,7 @@ from nmst.models.bundle import Bundle
 from nmst.models.joint.config import JointConfig
 from nmst.models.joint.lexicon import WordTypes
 from nmst.models.joint.model import Joint
+from nmst.models.joint.neighbours import neighbour_classes
 from nmst.models.joint.tagset import Tagset
 from tests.gradcheck import assert_model_gradients
 from tests.paths import CLEAN, DEMO_TRAIN
@@ -43,7 +44,9 @@ def test_every_gradient_matches_finite_differences(settings):
         for number, name in enumerate(["head", "deprel"])
     }
     train = read_bytes(write(train, partial))
-    model = Joint.build(JointConfig(**NARROW, **settings), train, vectors, rng)
+    model = Joint.build(
+        JointConfig(**NARROW, neighbour_weight=0.3, **settings), train, vectors, rng
+    )
     assert_model_gradients(model, model.encode(train, gold=True))
 
 
@@ -87,6 +90,23 @@ def test_tags_share_atoms_and_keep_their_numbers_when_the_set_grows():
     grown = tagset.extended(words("ab", ["VERB", "ADJ"], ["Number=Sing", "Case=Acc"]))
     assert len(grown) == 3
     assert grown.atoms[:2].tolist() == tagset.atoms.tolist()
+
+
+def test_neighbours_end_with_the_sentence_and_rank_by_frequency():
+    tags, labels, heads = np.array([[7, 9, 9, -1, 9], [0, 1, 0, 0, 1], [2, 0, 2, -1, 0]])
+    classes = neighbour_classes(tags, labels, heads, np.array([0, 3, 5]))
+    assert classes[:, 0].tolist() == [[0, 0], [0, 1], [-1, -1], [0, 0], [-1, -1]]
+    assert classes[:, 1].tolist() == [[-1, -1], [1, 2], [0, 0], [-1, -1], [-1, -1]]
+
+
+def test_rare_tags_are_one_class_of_neighbours():
+    tags, unknown = np.arange(500), np.full(500, -1)
+    classes = neighbour_classes(tags, unknown, unknown, np.array([0, 500]))
+    assert classes[1:, 1, 0].tolist() == [*range(63), *[63] * 436]
+
+
+def test_a_file_with_one_dropout_rate_keeps_it_for_the_input():
+    assert JointConfig.from_saved({"dropout": 0.14}).input_dropout == 0.14
 
 
 def test_defaults_follow_the_amount_of_data():
