@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from nmst import archive
 from nmst.core.errors import InputError, UsageError, missing_extra
@@ -102,8 +102,9 @@ class Parser:
             paths = list(outputs.values())
         if not paths:
             return
+        watched = _is_terminal(sys.stderr) and not (output == "-" and _is_terminal(sys.stdout))
         with (
-            ProgressReport(paths, hidden=output == "-" and sys.stdout.isatty()) as report,
+            ProgressReport(paths) if watched else Report() as report,
             self._workers(cluster, options, report, thread_count(threads)) as workers,
         ):
             if outputs is None:
@@ -135,3 +136,7 @@ def _still_missing(outputs: dict[Path, PathName]) -> dict[Path, PathName]:
     if done := len(outputs) - len(missing):
         log.info(f"skipped {done:,} of {len(outputs):,} files, whose outputs exist")
     return missing
+
+
+def _is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()

@@ -7,8 +7,6 @@ import time
 from collections.abc import Sequence
 from typing import Any, Self
 
-from tqdm import tqdm
-
 from nmst.core.errors import InputError
 from nmst.core.files import PathName
 
@@ -50,16 +48,17 @@ class Report:
 
 
 class ProgressReport(Report):
-    """On a terminal, a bar with words a second, and an ETA if the inputs' size is known."""
+    """For a terminal: a bar with words a second, and an ETA if the inputs' size is known."""
 
-    def __init__(self, paths: Sequence[PathName], hidden: bool):
+    def __init__(self, paths: Sequence[PathName]):
+        from tqdm import tqdm  # a run in a pipeline need not wait for it
+
         super().__init__()
         sized = all(path != "-" and os.path.isfile(path) for path in paths)
         self._started = time.monotonic()
         self._bar = tqdm(
             total=sum(map(os.path.getsize, paths)) if sized else None,
             bar_format="{percentage:3.0f}%|{bar}| ETA {remaining}, {desc}" if sized else "{desc}",
-            disable=hidden or None,
             delay=1,
             leave=False,
             miniters=0,

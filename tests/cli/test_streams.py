@@ -2,10 +2,12 @@
 
 import gzip
 import os
+import pty
 import select
 import signal
 import subprocess
 import sys
+import termios
 import time
 
 import pytest
@@ -118,6 +120,23 @@ def test_a_slow_pipe_gets_each_answer_at_once_in_any_locale(parse, spawn, narrow
         assert read_sentence(process.stdout) == parse(path).stdout_bytes
     assert process.communicate(timeout=PATIENCE)[0] == b""
     assert process.returncode == 0
+
+
+def test_a_terminal_shows_the_progress_of_a_long_run(spawn, narrow_model):
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    process = spawn("parse", "-m", narrow_model, stderr=terminal)
+    shown, deadline = b"", time.monotonic() + PATIENCE
+    while b"words/s" not in shown and time.monotonic() < deadline:
+        process.stdin.write(chain_sentence(3).encode())
+        process.stdin.flush()
+        read_sentence(process.stdout)
+        if select.select([screen], [], [], 0.1)[0]:
+            shown += os.read(screen, 1 << 16)
+    process.communicate(timeout=PATIENCE)
+    os.close(screen)
+    os.close(terminal)
+    assert b"words/s" in shown
 
 
 def test_a_closed_pipe_ends_the_run_quietly(spawn, narrow_model, tmp_path):

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 # Alphabets with their accents. Text in a script without spaces ends a link.
 _LETTERS = r"0-9A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0dff\u1e00-\u1fff"
 _URL_PART = rf"[{_LETTERS}_/#%&=+~@$*-]|\([{_LETTERS}_,.%-]*+\)"
-_URL_TAIL = re.compile(rf"(?:[.,:;!?'’|]{{0,3}}(?:{_URL_PART}))++")
-_DOMAIN = re.compile(rf"[{_LETTERS}-]++(?:\.[{_LETTERS}][{_LETTERS}-]*+)++")
-_SCHEME = re.compile(r"[a-z][a-z0-9+]{1,15}\Z", re.IGNORECASE)
-_MAILBOX = re.compile(rf"(?:mailto:)?[{_LETTERS}_](?:[{_LETTERS}_.%+-]|['’](?=\w))*+\Z")
+# Such wide classes are slow to compile, so these wait for the first link.
+_URL_TAIL = rf"(?:[.,:;!?'’|]{{0,3}}(?:{_URL_PART}))++"
+_DOMAIN = rf"[{_LETTERS}-]++(?:\.[{_LETTERS}][{_LETTERS}-]*+)++"
+_SCHEME = r"(?i)[a-z][a-z0-9+]{1,15}\Z"
+_MAILBOX = rf"(?:mailto:)?[{_LETTERS}_](?:[{_LETTERS}_.%+-]|['’](?=\w))*+\Z"
 _SIGN = re.compile(r"[:@wW](?:(?<=:)//|(?<=@)|(?<=[wW])[wW]{2}\.)")
 _MAX_HEAD = 100
 
@@ -21,13 +22,13 @@ def find_links(text: str) -> Iterator[tuple[int, int]]:
         start: int | None = sign.start()
         if sign.start() < done:
             continue
-        tail = (_DOMAIN if sign.group() == "@" else _URL_TAIL).match(text, sign.end())
+        tail = re.compile(_DOMAIN if sign.group() == "@" else _URL_TAIL).match(text, sign.end())
         if tail is None:
             continue
         if sign.group() in ("@", "://"):
             earliest = max(done, sign.start() - _MAX_HEAD)
             earliest = max(earliest, text.rfind(" ", earliest, sign.start()))
-            head = (_MAILBOX if sign.group() == "@" else _SCHEME).search(
+            head = re.compile(_MAILBOX if sign.group() == "@" else _SCHEME).search(
                 text, earliest, sign.start()
             )
             start = head and head.start()
