@@ -19,7 +19,7 @@ import numpy as np
 
 from benchmarks.common import print_table
 from nmst.core.arrays import Array
-from nmst.core.runs import bounded_runs
+from nmst.core.minibatches import minibatches
 from nmst.core.sentences import Sentences
 from nmst.formats.conll.predictions import to_bytes
 from nmst.formats.conll.reader import read_file
@@ -93,7 +93,7 @@ def report(model_path: Path, source: Path) -> None:
     model, options = cast(Joint, annotator.bundle.model), Options()
 
     def runs() -> Iterator[Sentences]:
-        return (run for chunk in read_file(source) for run in bounded_runs(chunk))
+        return (run for chunk in read_file(source) for run in minibatches(chunk))
 
     def parse() -> int:
         return sum(run.word_count for run in runs() if to_bytes(annotator.annotate(run, options)))

@@ -18,7 +18,7 @@ Arcs = dict[int, tuple[int, str]]  # each word's head and label
 def check_oracle(path: Path) -> Counter[str]:
     """Counts trees, the projective ones, those of them rebuilt exactly, and arcs lifted."""
     parsed = read_bytes(path.read_bytes())
-    labels = Labels.empty().extended(Corpus([parsed]).census)
+    labels = Labels.empty().extended(Corpus([parsed]).type_counts)
     batch, names = Batch.from_words(parsed.offsets, labels.gold(parsed)), labels.vocab.strings
     actions = Derivations.of(batch, labels.single_root).actions.tolist()
     counts: Counter[str] = Counter()

@@ -85,7 +85,7 @@ def train(
             paths, dev, format, partial=Can.LEARN_PARTIAL_TREES in kind.can, encoding=encoding
         )
         if silver_paths:
-            data = replace(data, silver=read_silver(silver_paths, data.train.census, encoding))
+            data = replace(data, silver=read_silver(silver_paths, data.train.type_counts, encoding))
         entries = None if lexicon is None else read_lexicon(lexicon, data.train.sample(), encoding)
         rng = np.random.default_rng([seed, 0])
         if old is None:

@@ -7,7 +7,8 @@ from nmst.machine.jit import inlined, int64, kernel
 
 _FNV_START = np.uint64(0xCBF29CE484222325)
 _FNV_PRIME = np.uint64(0x100000001B3)
-_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+# 2**64 over the golden ratio: multiplying by it spreads a key over all 64 bits.
+HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @inlined
@@ -29,7 +30,7 @@ def hash_spans(data: Array, starts: Array, ends: Array, hashes: Array) -> None:
 def probe(slots: Array, keys: Array, key: np.uint64) -> int:
     """The slot that holds the index of `key` in `keys`, or else the free slot (-1) for it."""
     mask = len(slots) - 1
-    slot = int64((key * _GOLDEN_RATIO) >> np.uint64(33)) & mask
+    slot = int64((key * HASH_MULTIPLIER) >> np.uint64(33)) & mask
     while slots[slot] >= 0 and keys[slots[slot]] != key:
         slot = (slot + 1) & mask
     return slot

@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from nmst.core.arrays import Array
-
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+from nmst.core.hashing import HASH_MULTIPLIER
 
 
 class Memo:
@@ -23,7 +22,7 @@ class Memo:
 
     def rows(self, keys: Array, make: Callable[[Array], Sequence[Array]]) -> list[Array]:
         """`make` gives the rows for some sorted indices into `keys`."""
-        places = ((keys * _MIXER) >> self._shift).view(np.int64)
+        places = ((keys * HASH_MULTIPLIER) >> self._shift).view(np.int64)
         with self._lock:
             (missing,) = (self._keys.take(places) != keys).nonzero()
             found = [table.take(places, axis=0) for table in self._tables]

@@ -5,8 +5,8 @@ import numpy as np
 from nmst.core.arrays import Array, gather_sequences
 from nmst.core.batch import Batch
 from nmst.core.hashing import distinct
+from nmst.core.minibatches import MAX_MATRIX_WORDS
 from nmst.core.predictions import Predictions
-from nmst.core.runs import MAX_MATRIX_WORDS
 from nmst.decoding.graph import GraphPredictor, Scores
 from nmst.decoding.kept_arcs import KeptArcs
 from nmst.decoding.probabilities import Temperatures, label_probabilities

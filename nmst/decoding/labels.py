@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.census import Census
 from nmst.core.sentences import MAX_WORDS, Sentences
 from nmst.core.state import State
 from nmst.core.strings import Strings
+from nmst.core.type_counts import TypeCounts
 from nmst.core.vocab import Vocab
 from nmst.machine.jit import kernel
 
@@ -24,7 +24,7 @@ class Labels:
     def empty(cls) -> "Labels":
         return cls(Vocab.empty(), np.zeros((2, 0), bool), True)
 
-    def extended(self, train: Census) -> "Labels":
+    def extended(self, train: TypeCounts) -> "Labels":
         """With what `train` adds. Old labels keep their ids."""
         deprels = train.column("deprel")
         # `_` is a label only for a model that has no other.

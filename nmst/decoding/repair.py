@@ -9,7 +9,7 @@ import numpy as np
 
 from nmst.core.arrays import Array, gather_sequences, lengths_of, offsets_of, square_offsets
 from nmst.core.batch import Batch
-from nmst.core.runs import MAX_MATRIX_WORDS
+from nmst.core.minibatches import MAX_MATRIX_WORDS
 from nmst.core.sentences import Sentences
 from nmst.decoding.graph import GraphPredictor, Scores
 from nmst.decoding.probabilities import Temperatures

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.hashing import HashIndex, distinct
+from nmst.core.hashing import HASH_MULTIPLIER, HashIndex, distinct
 from nmst.core.sentences import Sentences
 from nmst.core.state import State
 from nmst.decoding.labels import Labels
@@ -19,14 +19,13 @@ _MIN_EXPECTED, _TOLERANCE = 20.0, 0.01
 _MAX_NOVELTY = 0.005  # for a label to be barred from all company that it was never seen in
 _CROSSING_CHANCE = 0.02  # of an arc, in languages with free word order
 _UNTAGGED = 0
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def tag_keys(sentences: Sentences) -> tuple[Array, Array]:
     """For each word, a key for its UPOS (or else XPOS), and one for its whole tag."""
     coarse = sentences.tags().hashes()
     xpos, feats = (sentences.column(name).hashes() for name in ("xpos", "feats"))
-    return coarse, (coarse * _MIXER + xpos) * _MIXER + feats
+    return coarse, (coarse * HASH_MULTIPLIER + xpos) * HASH_MULTIPLIER + feats
 
 
 @dataclass(frozen=True, eq=False)

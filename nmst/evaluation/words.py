@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from nmst.core.arrays import Array, offsets_of
+from nmst.core.hashing import HASH_MULTIPLIER
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
 from nmst.errors import InputError
@@ -216,7 +217,7 @@ def _universal_features(feats: str) -> str:
 def _scramble(values: Array) -> Array:
     """Spread each bit over all 64, so that sums of different values do not coincide."""
     for _ in range(2):
-        values = (values ^ (values >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+        values = (values ^ (values >> np.uint64(31))) * HASH_MULTIPLIER
     return values ^ (values >> np.uint64(29))
 
 

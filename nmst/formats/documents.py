@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from nmst.core.runs import bounded_runs
+from nmst.core.minibatches import minibatches
 from nmst.core.sentences import Sentences
 from nmst.errors import InputError
 
@@ -43,12 +43,12 @@ class Part:
     pieces: list[Piece]
 
     def runs(self, word_cost: int, copies: int) -> Iterator["Part"]:
-        """Cut as by `bounded_runs`."""
+        """Cut as by `minibatches`."""
         if self.sentences is None or len(self.sentences) == 1:
             yield self
             return
         start, end = 0, len(self.sentences)
-        for run in bounded_runs(self.sentences, word_cost, copies):
+        for run in minibatches(self.sentences, word_cost, copies):
             stop = start + len(run)
             if len(run) == end:
                 yield self

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 
 from nmst.core.batch import Batch
-from nmst.core.census import Census
 from nmst.core.sentences import Sentences
 from nmst.core.state import State
 from nmst.core.strings import Strings
+from nmst.core.type_counts import TypeCounts
 from nmst.core.vocab import Vocab
 from nmst.decoding.labels import Labels
 from nmst.embeddings.vectors import Vectors
@@ -58,7 +58,7 @@ class Model(Protocol):
     def grown(self, config: Any, train: Corpus, rng: np.random.Generator) -> Self:
         """This model with the words, tags and labels that `train` adds, for fine-tuning."""
 
-    def with_words(self, silver: Census) -> Self:
+    def with_words(self, silver: TypeCounts) -> Self:
         """This model with some words of silver trees, but none of their tags or labels."""
         return self
 

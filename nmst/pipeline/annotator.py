@@ -44,7 +44,7 @@ class Annotator:
             )
 
     def annotate(self, sentences: Sentences, options: Options) -> Predictions:
-        """For one of `bounded_runs`."""
+        """For one of `minibatches`."""
         seen, predictor = sentences, self._predictor
         if self.bundle.cleans_words:
             seen = sentences.with_columns(cleaned_columns(sentences, "form"))

@@ -1,7 +1,7 @@
 """What a run checks about its input, beyond the format."""
 
 from nmst.bundles.bundle import Bundle
-from nmst.core.runs import MAX_MATRIX_WORDS
+from nmst.core.minibatches import MAX_MATRIX_WORDS
 from nmst.core.sentences import Layout, Sentences
 from nmst.errors import InputError
 from nmst.pipeline.options import Options

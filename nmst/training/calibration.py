@@ -7,7 +7,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.batch import Batch
-from nmst.core.runs import MAX_MATRIX_WORDS, bounded_runs
+from nmst.core.minibatches import MAX_MATRIX_WORDS, minibatches
 from nmst.core.sentences import Sentences
 from nmst.decoding.graph import GraphPredictor
 from nmst.decoding.probabilities import COLDEST, HOTTEST, Temperatures, label_probabilities
@@ -29,7 +29,7 @@ def calibrate(model: Model, dev: Sentences) -> Temperatures:
     stride = dev.word_count // _CALIBRATION_WORDS + 1
     parses: list[tuple[Batch, Array, Array, Array]] = []
     heads_right, label_scores, gold_labels = [], [], []
-    for run in bounded_runs(dev.select(usable[::stride]), model.word_cost):
+    for run in minibatches(dev.select(usable[::stride]), model.word_cost):
         batch, gold = model.encode(run, gold=False), labels.gold(run)
         scores = predictor.score(batch)
         heads = best_trees(scores.arcs, batch.offsets, labels.single_root)

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.census import Census
-from nmst.core.runs import MAX_MATRIX_WORDS
+from nmst.core.minibatches import MAX_MATRIX_WORDS
 from nmst.core.sentences import Sentences
+from nmst.core.type_counts import TypeCounts
 from nmst.errors import InputError
 from nmst.formats.conll.corpus import Corpus
 from nmst.formats.conll.heads import head_faults
@@ -98,7 +98,7 @@ def read_treebank(
         held = _held_out(kept[np.concatenate(has_arcs)[kept]], len(kept))
         dev_sentences, kept = train.read(held if len(held) else kept), np.setdiff1d(kept, held)
     train = train.subset(kept)
-    _report_gaps(train.census)
+    _report_gaps(train.type_counts)
     return Treebank(train, dev_sentences, sizes)
 
 
@@ -134,7 +134,7 @@ def _without_huge(train: Corpus, source: str) -> Array:
     return kept
 
 
-def _report_gaps(train: Census) -> None:
+def _report_gaps(train: TypeCounts) -> None:
     heads, labels = (
         train.counts @ (train.sides < 0),
         train.counts @ train.column("deprel").is_blank(),

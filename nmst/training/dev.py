@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from nmst.core.batch import Batch
-from nmst.core.runs import bounded_runs
+from nmst.core.minibatches import minibatches
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
 from nmst.machine.team import Team
@@ -16,7 +16,7 @@ _TAG_SCORES = {"UPOS": "upos", "XPOS": "xpos", "FEATS": "feats"}
 class DevSet:
     def __init__(self, model: Model, sentences: Sentences):
         self._model = model
-        runs = bounded_runs(sentences, model.word_cost)
+        runs = minibatches(sentences, model.word_cost)
         self._runs = [(run, model.encode(run, gold=False)) for run in runs]
 
     def scores(self, team: Team) -> dict[str, float]:

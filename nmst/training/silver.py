@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from nmst.core.census import Census
-from nmst.core.runs import MAX_MATRIX_WORDS
+from nmst.core.minibatches import MAX_MATRIX_WORDS
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
+from nmst.core.type_counts import TypeCounts
 from nmst.core.vocab import Vocab
 from nmst.errors import InputError
 from nmst.formats.conll.corpus import Corpus
@@ -26,7 +26,7 @@ _DOUBTED = re.compile(rb"HeadProb=0\.[0-5]")  # under 0.6
 log = logging.getLogger(__name__)
 
 
-def read_silver(paths: Sequence[PathName], gold: Census, encoding: str | None) -> Corpus:
+def read_silver(paths: Sequence[PathName], gold: TypeCounts, encoding: str | None) -> Corpus:
     skipped = foreign = 0
     labels = Vocab.count(gold.column("deprel"))
 

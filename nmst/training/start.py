@@ -16,7 +16,7 @@ from nmst.models import model_class
 from nmst.models.base import Can, Model
 from nmst.training.data import Treebank
 
-_COUNTED_WORDS = 5_000_000  # of silver text: a census of more would only take more memory
+_COUNTED_WORDS = 5_000_000  # of silver text: counting more would only take more memory
 
 
 def new_bundle(
@@ -29,7 +29,7 @@ def new_bundle(
     train, kind, table = data.train, model_class(architecture, settings), None
     if vectors is not None:
         table = read_vectors(vectors).standardised()
-        report_coverage(table, train.census.column("form"), train.census.counts)
+        report_coverage(table, train.type_counts.column("form"), train.type_counts.counts)
     config = kind.Config.for_training(train.word_count, settings, data.silver_words)
     model = _with_silver(kind.build(config, train, table, rng), data.silver)
     return Bundle(architecture, model, _forms(train), {"files": []})
@@ -50,8 +50,8 @@ def grown_bundle(
 
 
 def _with_silver(model: Model, silver: Corpus | None) -> Model:
-    return model if silver is None else model.with_words(silver.thinned(_COUNTED_WORDS).census)
+    return model if silver is None else model.with_words(silver.thinned(_COUNTED_WORDS).type_counts)
 
 
 def _forms(train: Corpus) -> Vocab:
-    return Vocab.count(train.census.column("form").composed(), train.census.counts)
+    return Vocab.count(train.type_counts.column("form").composed(), train.type_counts.counts)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.hashing import HashIndex, distinct, probe
+from nmst.core.hashing import HASH_MULTIPLIER, HashIndex, distinct, probe
 from nmst.core.state import State
 from nmst.core.strings import Strings
 from nmst.machine.jit import inlined, int64, kernel
@@ -19,7 +19,6 @@ from nmst.machine.jit import inlined, int64, kernel
 _OLD_PREFIX, _NEW_PREFIX, _OLD_SUFFIX, _NEW_SUFFIX = range(4)
 _SPACE = ord(" ")
 _SEED = np.uint64(0x243F6A8885A308D3)
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _MAX_CANDIDATES = 96
 _SUFFIX_CHARACTERS = 6
 _TAGGED_SUFFIX_CHARACTERS = 3
@@ -198,7 +197,7 @@ class EditRules:
 
 
 def tagged_keys(strings: Strings, tags: Array) -> Array:
-    return _keys(strings, False) * _MIXER + tags
+    return _keys(strings, False) * HASH_MULTIPLIER + tags
 
 
 def _keys(strings: Strings, backwards: bool) -> Array:
@@ -209,7 +208,7 @@ def _keys(strings: Strings, backwards: bool) -> Array:
 
 @inlined
 def _mix(key: np.uint64, value: np.uint64) -> np.uint64:
-    key = (key ^ value) * _MIXER
+    key = (key ^ value) * HASH_MULTIPLIER
     return key ^ (key >> np.uint64(29))
 
 
@@ -314,12 +313,12 @@ def _choose(
             is_gold, tag = is_gold and learning, contexts[word, 0]
             gold = i if is_gold else gold
             is_known = _is_known(rules, result, lone, is_gold)
-            if _is_known(rules, result * _MIXER + tag, lone, is_gold):
-                cells[i, size] = _mix(_SEED, np.uint64(choice == 0) + _MIXER) & mask
+            if _is_known(rules, result * HASH_MULTIPLIER + tag, lone, is_gold):
+                cells[i, size] = _mix(_SEED, np.uint64(choice == 0) + HASH_MULTIPLIER) & mask
                 size += 1
             salt = _mix(_SEED, np.uint64(choice if choice < rule_count else -1))
             for j in range(shared):
-                cells[i, j] = (((features[j] ^ salt) * _MIXER) >> np.uint64(40)) & mask
+                cells[i, j] = (((features[j] ^ salt) * HASH_MULTIPLIER) >> np.uint64(40)) & mask
             cells[i, shared] = _mix(salt, np.uint64(is_known)) & mask
             cells[i, shared + 1] = _mix(tag, np.uint64(is_known + 2 * (choice == 0))) & mask
             cells[i, shared + 2] = _mix(tag, ending << np.uint64(48)) & mask

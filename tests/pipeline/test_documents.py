@@ -101,7 +101,7 @@ def test_the_three_outputs_agree(parse, tmp_path):
 def test_documents_may_span_windows_runs_and_row_groups(parse, monkeypatch, tmp_path):
     texts = ["", "Dogs bark. " * 9, "", "Hi", "Cats sleep.\n\n" * 5100, "", "", "It ends. " * 9, ""]
     lines = "".join(json.dumps({"text": text}) + "\n" for text in texts)
-    monkeypatch.setattr("nmst.core.runs._BUDGET", 3_000_000)
+    monkeypatch.setattr("nmst.core.minibatches._BUDGET", 3_000_000)
     monkeypatch.setattr("nmst.formats.tables._GROUP_ROWS", 5000)
     documents = objects(parse(lines, "--to", "jsonl", "--threads", 2))
     for line, text in zip(documents, texts, strict=True):
@@ -111,7 +111,7 @@ def test_documents_may_span_windows_runs_and_row_groups(parse, monkeypatch, tmp_
     table = parquet.ParquetFile(tmp_path / "out.parquet")
     assert table.num_row_groups > 1
     assert table.read()["doc_id"].to_pylist() == [*"2" * 27, "4", *"5" * 15300, *"8" * 27]
-    monkeypatch.setattr("nmst.core.runs._BUDGET", 9000)
+    monkeypatch.setattr("nmst.core.minibatches._BUDGET", 9000)
     del documents[4]
     short = "".join(json.dumps({"text": line["text"]}) + "\n" for line in documents)
     assert objects(parse(short, "--to", "jsonl")) == documents

@@ -83,7 +83,7 @@ def test_an_arc_that_the_teacher_doubts_is_left_open(tmp_path):
         for i, misc in enumerate(["_", "HeadProb=0.599|LabelProb=1.000", "HeadProb=0.600"], 1)
     ]
     (path := tmp_path / "silver.conllu").write_text("".join(rows) + "\n")
-    gold = Corpus([read_bytes(DEMO_TRAIN.read_bytes())]).census
+    gold = Corpus([read_bytes(DEMO_TRAIN.read_bytes())]).type_counts
     read = read_silver([path], gold, None).read(np.arange(1))
     assert read.column("head").to_list() == ["0", "_", "2"]
     assert read.column("deprel").to_list() == ["obj", "_", "obj"]

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from nmst.core.arrays import Array, offsets_of
-from nmst.core.census import Census
 from nmst.core.sentences import Layout, Sentences
+from nmst.core.type_counts import TypeCounts
 from nmst.formats.conll.reader import read_stream
 from nmst.formats.conll.writer import write
 
@@ -47,13 +47,13 @@ class Corpus:
         return int(self.lengths.sum())
 
     @cached_property
-    def census(self) -> Census:
-        return Census.take(self.windows())
+    def type_counts(self) -> TypeCounts:
+        return TypeCounts.of(self.windows())
 
     def subset(self, chosen: Array) -> "Corpus":
         subset = copy.copy(self)
         subset._index = self._index[:, chosen]
-        vars(subset).pop("census", None)
+        vars(subset).pop("type_counts", None)
         return subset
 
     def read(self, chosen: Array | slice = slice(None)) -> Sentences:

@@ -11,11 +11,11 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.batch import Batch
-from nmst.core.census import Census
 from nmst.core.sentences import Columns, Sentences
 from nmst.core.spelling import fold
 from nmst.core.state import State
 from nmst.core.strings import Strings
+from nmst.core.type_counts import TypeCounts
 from nmst.core.vocab import Vocab
 from nmst.embeddings.vectors import Vectors
 from nmst.models.edge_mlp.config import EdgeConfig
@@ -49,14 +49,14 @@ class Features:
     vectors: Vectors | None
 
     @classmethod
-    def count(cls, config: EdgeConfig, train: Census, vectors: Vectors | None) -> "Features":
+    def count(cls, config: EdgeConfig, train: TypeCounts, vectors: Vectors | None) -> "Features":
         tags = _given_tags(train) if config.use_tags else Vocab.empty()
         lemmas = Vocab.count(
             _lemmas(train), train.counts, config.lemmas if config.use_lemmas else 0
         )
         return cls(config.use_position, tags, lemmas, vectors)
 
-    def with_tags_of(self, train: Census) -> "Features":
+    def with_tags_of(self, train: TypeCounts) -> "Features":
         """Tags come last among the one-hot inputs, so the old inputs keep their numbers."""
         return replace(self, tags=self.tags.extended(_given_tags(train)))
 
@@ -147,7 +147,7 @@ def _windows(ids: Array, batch: Batch) -> Array:
     return np.maximum(windows * SLOTS + np.arange(SLOTS, dtype=np.int32), -1)
 
 
-def _given_tags(train: Census) -> Vocab:
+def _given_tags(train: TypeCounts) -> Vocab:
     return Vocab.count(train.tags(), train.counts * ~train.tags().is_blank())
 
 

@@ -54,8 +54,8 @@ class EdgeMLP(Model):
         cls, config: EdgeConfig, train: Corpus, vectors: Vectors | None, rng: np.random.Generator
     ) -> Self:
         features, labels = (
-            Features.count(config, train.census, vectors),
-            Labels.empty().extended(train.census),
+            Features.count(config, train.type_counts, vectors),
+            Labels.empty().extended(train.type_counts),
         )
         if not features.size:
             raise UsageError("no input is left: switch on position, tags or lemmas, or add vectors")
@@ -64,8 +64,10 @@ class EdgeMLP(Model):
         return cls(config, features, labels, started(_weights(config, features, labels), rng, {}))
 
     def grown(self, config: EdgeConfig, train: Corpus, rng: np.random.Generator) -> Self:
-        features = self.features.with_tags_of(train.census) if config.use_tags else self.features
-        labels = self.labels.extended(train.census)
+        features = (
+            self.features.with_tags_of(train.type_counts) if config.use_tags else self.features
+        )
+        labels = self.labels.extended(train.type_counts)
         params = started(_weights(config, features, labels), rng, self.params)
         return replace(self, config=config, features=features, labels=labels, params=params)
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.batch import Batch
-from nmst.core.census import Census
 from nmst.core.characters import CharacterClasses, code_points
-from nmst.core.hashing import HashIndex, distinct, hash_span
+from nmst.core.hashing import HASH_MULTIPLIER, HashIndex, distinct, hash_span
 from nmst.core.sentences import Columns
 from nmst.core.spelling import fold
 from nmst.core.state import State
 from nmst.core.strings import Strings
+from nmst.core.type_counts import TypeCounts
 from nmst.machine.jit import kernel
 from nmst.models.joint.tagset import atom_keys
 from nmst.nn.embed import embed, sum_rows
@@ -25,7 +25,6 @@ _TABLE_WEIGHTS = {"subwords": 0.5}  # others count fully
 _SURE_USES = 3  # in silver trees, where one use may be a mistake
 _NO_KEY = np.uint64(0)
 ROOT_KEY = np.uint64(1)
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 _SHAPES = {"Lu": "X", "Lt": "X", "Ll": "x", "Lo": "o", "Lm": "o", "Nd": "d"}
 _ITSELF, _MARK = 1, 2  # the classes of all other characters
 
@@ -56,7 +55,7 @@ def _affix_keys(data: Array, starts: Array, ends: Array, keys: Array) -> None:
                 prefixes += 1
         for cut in range(end - 1, start - 1, -1):
             if suffixes < _SUFFIXES and data[cut] & 0xC0 != 0x80:
-                keys[i, _PREFIXES + suffixes] = hash_span(data, cut, end) * _MIX
+                keys[i, _PREFIXES + suffixes] = hash_span(data, cut, end) * HASH_MULTIPLIER
                 suffixes += 1
 
 
@@ -64,10 +63,10 @@ def _affix_keys(data: Array, starts: Array, ends: Array, keys: Array) -> None:
 def _shape_keys(data: Array, starts: Array, ends: Array, keys: Array) -> None:
     """Runs of one shape count up to two: "Xxxxx" is "Xxx"."""
     for i in range(len(starts)):
-        key = _MIX
+        key = HASH_MULTIPLIER
         for at in range(starts[i], ends[i]):
             if at < starts[i] + 2 or not data[at] == data[at - 1] == data[at - 2]:
-                key = (key ^ np.uint64(data[at])) * _MIX
+                key = (key ^ np.uint64(data[at])) * HASH_MULTIPLIER
         keys[i, -1] = key
 
 
@@ -75,7 +74,9 @@ def identities(words: Columns, use_tags: bool) -> Array:
     """A key for each word, from all that the encoder reads of it."""
     keys = words.column("form").hashes()
     if use_tags:
-        keys = (keys * _MIX + words.tags().hashes()) * _MIX + words.column("feats").hashes()
+        keys = (keys * HASH_MULTIPLIER + words.tags().hashes()) * HASH_MULTIPLIER + words.column(
+            "feats"
+        ).hashes()
     return keys
 
 
@@ -133,15 +134,19 @@ class Lexicon:
             raise ValueError("a table has no row for ROOT")
         return cls({table: HashIndex(np.asarray(keys[table])) for table in keys})
 
-    def extended(self, train: Census, min_subword_count: int) -> "Lexicon":
+    def extended(self, train: TypeCounts, min_subword_count: int) -> "Lexicon":
         return self._extended(train, {"subwords": min_subword_count}, None, {})
 
-    def extended_within(self, more: Census, rows: int) -> "Lexicon":
+    def extended_within(self, more: TypeCounts, rows: int) -> "Lexicon":
         """After `extended`: with so many more rows at most in each table, the commonest."""
         return self._extended(more, dict.fromkeys(self.indexes, _SURE_USES), rows, self.counts)
 
     def _extended(
-        self, train: Census, fewest: dict[str, int], limit: int | None, counted: dict[str, Array]
+        self,
+        train: TypeCounts,
+        fewest: dict[str, int],
+        limit: int | None,
+        counted: dict[str, Array],
     ) -> "Lexicon":
         types, grown = WordTypes.find(train, "input_tags" in self.indexes), Lexicon({})
         uses = np.bincount(types.of_word, train.counts)

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from nmst.core.batch import Batch
-from nmst.core.census import Census
 from nmst.core.sentences import Sentences
 from nmst.core.state import State
+from nmst.core.type_counts import TypeCounts
 from nmst.core.vocab import Vocab
 from nmst.decoding.graph import GraphPredictor
 from nmst.decoding.labels import Labels
@@ -49,11 +49,18 @@ class Joint(Model):
         return empty.grown(config, train, rng)
 
     def grown(self, config: HeadsConfig, train: Corpus, rng: np.random.Generator) -> Self:
-        census, tags = train.census, self.input_tags if config.use_tags else None
-        tagset, labels = self.tagset.extended(census), self.labels.extended(census)
-        gold = {"tag": tagset.ids(census), "label": labels.vocab.ids(census.column("deprel"))}
+        type_counts, tags = train.type_counts, self.input_tags if config.use_tags else None
+        tagset, labels = self.tagset.extended(type_counts), self.labels.extended(type_counts)
+        gold = {
+            "tag": tagset.ids(type_counts),
+            "label": labels.vocab.ids(type_counts.column("deprel")),
+        }
         encoder = self.encoder.grown(config, train, gold)
-        tags = None if tags is None else tags.extended(Vocab.count(census.tags(), census.counts))
+        tags = (
+            None
+            if tags is None
+            else tags.extended(Vocab.count(type_counts.tags(), type_counts.counts))
+        )
         model = replace(self, config=config, encoder=encoder, tagset=tagset, labels=labels)
         model.input_tags, model.params = tags, {}
         for name, weight in model._weights().items():
@@ -62,7 +69,7 @@ class Joint(Model):
             model.params[name] = widened(old, weight.shape) if old else weight.start(rng)
         return model
 
-    def with_words(self, silver: Census) -> Self:
+    def with_words(self, silver: TypeCounts) -> Self:
         model = replace(self, encoder=self.encoder.with_words(silver))
         shapes = {name: weight.shape for name, weight in model._weights().items()}
         model.params = {name: widened(old, shapes[name]) for name, old in self.params.items()}

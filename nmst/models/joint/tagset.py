@@ -10,20 +10,19 @@ from functools import cached_property
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.hashing import HashIndex, distinct
+from nmst.core.hashing import HASH_MULTIPLIER, HashIndex, distinct
 from nmst.core.sentences import Columns
 from nmst.core.state import State
 from nmst.core.strings import Strings
 
 COLUMNS = ("upos", "xpos", "feats")
 _MAX_FEATURES = 16  # any further ones count only as part of the whole FEATS
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def atom_keys(tags: list[Strings], feats: Strings) -> Array:
     """uint64 (N, K): a key for each column that is not `_` and each feature; 0 pads."""
     wholes = [
-        (column.hashes() + np.uint64(number)) * _MIX * ~column.is_blank()
+        (column.hashes() + np.uint64(number)) * HASH_MULTIPLIER * ~column.is_blank()
         for number, column in enumerate([*tags, feats])
     ]
     values, value_of = feats.distinct()
@@ -38,7 +37,7 @@ def atom_keys(tags: list[Strings], feats: Strings) -> Array:
 
 def _tag_keys(columns: dict[str, Strings]) -> Array:
     upos, xpos, feats = (columns[name].hashes() for name in COLUMNS)
-    return (upos * _MIX + xpos) * _MIX + feats
+    return (upos * HASH_MULTIPLIER + xpos) * HASH_MULTIPLIER + feats
 
 
 def _is_tagged(columns: dict[str, Strings]) -> Array:

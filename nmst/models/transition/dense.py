@@ -12,9 +12,9 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.batch import Batch
-from nmst.core.census import Census
 from nmst.core.state import State
 from nmst.core.strings import Strings
+from nmst.core.type_counts import TypeCounts
 from nmst.core.vocab import Vocab
 from nmst.embeddings.normalising import zero_numerals
 from nmst.embeddings.vectors import Vectors
@@ -53,7 +53,7 @@ class DenseFeatures:
     def learns_words(self) -> bool:
         return self.vectors is None or self.config.fine_tune
 
-    def grown(self, train: Census) -> "DenseFeatures":
+    def grown(self, train: TypeCounts) -> "DenseFeatures":
         limit, words, forms = self.config.precomputed_words, self.words, train.column("form")
         if self.learns_words:
             words = words.extended(Vocab.count(plain_words(forms), train.counts))

@@ -59,7 +59,7 @@ class TransitionParser(Model):
         cls._check_vectors(vectors)
         clusters = sparse = dense = None
         if isinstance(config, GuoConfig) and vectors is not None:
-            words = Vocab.count(train.census.column("form"), train.census.counts)
+            words = Vocab.count(train.type_counts.column("form"), train.type_counts.counts)
             clusters = Clusters.learn(config, vectors, words, rng)
             sizes = ", ".join(f"{len(centres):,}" for centres in clusters.centres)
             log.info(f"clustered the word vectors into {sizes} classes")
@@ -79,10 +79,10 @@ class TransitionParser(Model):
             raise UsageError(f"{name} reads no --vectors; turian, guo and combined add them to it")
 
     def grown(self, config: Any, train: Corpus, rng: np.random.Generator) -> Self:
-        census, labels = train.census, self.labels.extended(train.census)
+        type_counts, labels = train.type_counts, self.labels.extended(train.type_counts)
         if len(labels) > MAX_LABELS:
             raise InputError(f"DEPREL has {len(labels):,} values; this parser takes {MAX_LABELS:,}")
-        tags = self.tags.extended(Vocab.count(census.tags(), census.counts))
+        tags = self.tags.extended(Vocab.count(type_counts.tags(), type_counts.counts))
         model = replace(self, config=config, labels=labels, tags=tags, params={})
         whole = train.read()  # features are chosen from all of the oracle's states at once
         batch = model._encode_words(whole, labels.gold(whole))
@@ -101,7 +101,7 @@ class TransitionParser(Model):
                 weights.ravel()[moved] = self.params["sparse"].value.ravel()[: len(moved)]
             model.params["sparse"] = Table(weights)
         if self.dense is not None:
-            model.dense = replace(self.dense, config=config).grown(census)
+            model.dense = replace(self.dense, config=config).grown(type_counts)
             model.params |= started(model.dense.weights(len(tags), len(labels)), rng, self.params)
         return model
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from nmst.core.arrays import Array, offsets_of
-from nmst.core.runs import bounded_runs
+from nmst.core.minibatches import minibatches
 from nmst.core.sentences import Sentences
 from nmst.decoding.kept_arcs import KeptArcs
 from nmst.formats.conll.reader import read_bytes
@@ -40,7 +40,7 @@ class Doubts:
         )
         header = self._header if start else b""  # the first span has it
         chunk = read_bytes(header + "".join(self._spans[start:stop]).encode())
-        self.values[start:stop] = np.concatenate([*map(self._of_run, bounded_runs(chunk))])
+        self.values[start:stop] = np.concatenate([*map(self._of_run, minibatches(chunk))])
         self.done, self._order = stop, None
 
     def order(self) -> Array:

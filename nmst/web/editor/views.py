@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.runs import MAX_MATRIX_WORDS
+from nmst.core.minibatches import MAX_MATRIX_WORDS
 from nmst.decoding.choices import Choices
 from nmst.formats.conll.reader import read_bytes
 from nmst.formats.pictures.records import WORD_FIELDS, record

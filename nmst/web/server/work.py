@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate, pairwise
 
-from nmst.core.runs import bounded_runs
+from nmst.core.minibatches import minibatches
 from nmst.core.sentences import Layout, Sentences
 from nmst.errors import InputError
 from nmst.formats.conll.predictions import to_bytes
@@ -37,7 +37,7 @@ def runs(task: Task, data: str) -> Iterator[Sentences]:
             check_layout(chunk, None, task.options)
             if chunk.layout.header and task.output != "conllu":
                 raise InputError("CoNLL-U Plus can be written only as conllu", SOURCE, 1)
-            yield from bounded_runs(chunk)
+            yield from minibatches(chunk)
     except WrongFormat as error:  # its hint names an option of the command line
         cause = f"{error.cause.partition(';')[0]}; for running text, add the parameter tokenizer"
         raise InputError(cause, SOURCE, error.line) from None
@@ -75,7 +75,7 @@ def _together(task: Task, batch: list[str]) -> Iterator[str]:
         raws = [_as_conllu(task, data) + b"\n\n" for data in batch]
         chunks = [read_bytes(b"".join(raws), SOURCE)]
         last_lines = list(accumulate(raw.count(b"\n") for raw in raws))
-    conllu = "".join(_annotated(task, run) for chunk in chunks for run in bounded_runs(chunk))
+    conllu = "".join(_annotated(task, run) for chunk in chunks for run in minibatches(chunk))
     blocks = conllu.split("\n\n")
     lines = [line for chunk in chunks for line in chunk.lines[chunk.offsets[:-1]].tolist()]
     for start, end in pairwise([0, *(bisect(lines, last) for last in last_lines)]):

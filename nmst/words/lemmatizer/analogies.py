@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nmst.core.arrays import Array, offsets_of
-from nmst.core.hashing import distinct, hash_span
+from nmst.core.hashing import HASH_MULTIPLIER, distinct, hash_span
 from nmst.core.state import State
 from nmst.core.strings import Strings
 from nmst.machine.jit import inlined, int64, kernel, subroutine
@@ -20,7 +20,6 @@ _Text = tuple[Array, Array, Array]  # the data, starts and ends of Strings
 _VISITS, _OFFERS = 8, MAX_OFFERS // 2  # of each kind of neighbour
 _MIN_SHARED = 3  # bytes
 _SPACE = ord(" ")
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +92,7 @@ def _shared(a: _Text, i: int, b: _Text, j: int, from_end: bool) -> tuple[int, bo
 
 @inlined
 def _key(kind: int, first: int, second: int, third: int) -> np.uint64:
-    return np.uint64(kind + (first << 8) + (second << 24) + (third << 40)) * _MIXER
+    return np.uint64(kind + (first << 8) + (second << 24) + (third << 40)) * HASH_MULTIPLIER
 
 
 @kernel

@@ -3,15 +3,15 @@
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.hashing import HashIndex
+from nmst.core.hashing import HASH_MULTIPLIER, HashIndex
 from nmst.core.state import State
 
-_MIXER, _SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(31)
+_SHIFT = np.uint64(31)
 
 
 def paired(first: Array, second: Array) -> Array:
     """One uint64 key for each pair of keys or small numbers."""
-    return (first ^ (first >> _SHIFT)) * _MIXER + second.astype(np.uint64, copy=False)
+    return (first ^ (first >> _SHIFT)) * HASH_MULTIPLIER + second.astype(np.uint64, copy=False)
 
 
 class MajorityTable:

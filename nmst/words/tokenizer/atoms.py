@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nmst.core.arrays import Array
+from nmst.core.hashing import HASH_MULTIPLIER
 from nmst.machine.jit import int64, kernel, subroutine
 from nmst.words.tokenizer.characters import (
     DIGIT,
@@ -32,7 +33,6 @@ NO_ATOMS = np.empty(0, np.int64)
 _SHAPE, _KIND, WORD, _SUFFIX_1, _SUFFIX_2, _SUFFIX_3, _PREFIX = range(7)
 _SPACED_WORD, _LEFT_PAIR, _RIGHT_PAIR, _TRIPLE = range(7, FEATURES)
 _START, _END, _FIRST_KIND = range(3)
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _NOTHING = np.uint64(0)
 
 
@@ -81,7 +81,7 @@ def find_atoms(
 
 @subroutine
 def _mix(key: np.uint64, value: np.uint64) -> np.uint64:
-    key = (key ^ (key >> np.uint64(29))) * _MIXER
+    key = (key ^ (key >> np.uint64(29))) * HASH_MULTIPLIER
     return key + value + np.uint64(1)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.characters import code_points
-from nmst.core.hashing import HashIndex, distinct
+from nmst.core.hashing import HASH_MULTIPLIER, HashIndex, distinct
 from nmst.core.state import State
 from nmst.words.cleaning import clean
 from nmst.words.tokenizer.atoms import WORD, Atoms, find_atoms
@@ -23,7 +23,6 @@ _MIN_USES, _MIN_STOPS = 4, 3
 _STARTER_SHARE = 0.55
 _PAGE_CHARACTERS = 500_000
 _QUOTES = code_points("\"'“”‘’„«»‹›")
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def word_keys(text: str, atoms: Atoms) -> Array:
@@ -35,7 +34,7 @@ def word_keys(text: str, atoms: Atoms) -> Array:
         & (atoms.ends[stops] == atoms.starts[stops + 1])
     ]
     stops = stops[atoms.kinds[stops - 1] >= UPPER]
-    keys[stops + 1] += keys[stops - 1] * _MIXER
+    keys[stops + 1] += keys[stops - 1] * HASH_MULTIPLIER
     return (keys << np.uint64(1)) + (atoms.kinds == UPPER)
 
 

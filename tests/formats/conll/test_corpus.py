@@ -20,18 +20,20 @@ def test_sentences_of_any_layout_come_back_in_the_order_asked_for():
         assert found.column(name).lines() == expected
 
 
-def test_the_census_counts_across_windows(monkeypatch):
+def test_types_are_counted_across_windows(monkeypatch):
     monkeypatch.setattr(corpus, "WINDOW_WORDS", 50)
-    census = Corpus(read_file(DEMO_TRAIN)).census
+    type_counts = Corpus(read_file(DEMO_TRAIN)).type_counts
     expected = Counter(
         (*row[1:6], row[7], 0 if row[6] == "0" else 1 + (int(row[6]) > int(row[0])))
         for rows in word_rows(DEMO_TRAIN.read_text("utf-8"))
         for row in rows
     )
     words = zip(
-        *(column.to_list() for column in census.columns.values()), census.sides, strict=True
+        *(column.to_list() for column in type_counts.columns.values()),
+        type_counts.sides,
+        strict=True,
     )
-    assert list(zip(words, census.counts, strict=True)) == list(expected.items())
+    assert list(zip(words, type_counts.counts, strict=True)) == list(expected.items())
 
 
 def test_a_sample_is_bounded_and_spread_or_else_whole():

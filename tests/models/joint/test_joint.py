@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from nmst.bundles.bundle import Bundle
-from nmst.core.census import Census, head_sides
 from nmst.core.strings import Strings
+from nmst.core.type_counts import TypeCounts, head_sides
 from nmst.core.vocab import Vocab
 from nmst.embeddings.vectors import Vectors
 from nmst.formats.conll.corpus import Corpus
@@ -107,8 +107,8 @@ def test_tags_share_atoms_and_keep_their_numbers_when_the_set_grows():
 
 def neighbour_classes(tags, labels, heads, offsets):
     gold = {"tag": tags, "label": labels, "head": heads}
-    census = Census({}, head_sides(heads, offsets), np.ones(len(tags)), True)
-    return Neighbours.rank(gold, census).classes(gold, offsets)
+    type_counts = TypeCounts({}, head_sides(heads, offsets), np.ones(len(tags)), True)
+    return Neighbours.rank(gold, type_counts).classes(gold, offsets)
 
 
 def test_neighbours_end_with_the_sentence_and_rank_by_frequency():

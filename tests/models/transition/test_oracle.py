@@ -62,7 +62,7 @@ def test_legal_actions_rebuild_every_projective_tree(words, single_root):
 
 def test_views_of_real_sentences_follow_from_the_arcs_built():
     sentences = read_bytes(DEMO_TRAIN.read_bytes())
-    labels = Labels.empty().extended(Corpus([sentences]).census)
+    labels = Labels.empty().extended(Corpus([sentences]).type_counts)
     batch = Batch.from_words(sentences.offsets, labels.gold(sentences))
     batch.features["head"] = projective_heads(batch.offsets, batch["head"])
     replay(batch, labels, check_views=True)

@@ -7,9 +7,9 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.batch import Batch
-from nmst.core.census import Census
 from nmst.core.sentences import Sentences
 from nmst.core.state import State
+from nmst.core.type_counts import TypeCounts
 from nmst.embeddings.vectors import Vectors
 from nmst.formats.conll.corpus import Corpus
 from nmst.nn.param import Params, Weight
@@ -36,9 +36,9 @@ class Encoder(Protocol):
         """The one that `put` saved in this state, or else one that knows no word yet."""
 
     def grown(self, config: Any, train: Corpus, gold: dict[str, Array]) -> Self:
-        """Ready to learn from `train`. `gold` has the "tag" and "label" ids of its census."""
+        """Ready to learn from `train`. `gold` has the "tag" and "label" ids of its type counts."""
 
-    def with_words(self, silver: Census) -> Self:
+    def with_words(self, silver: TypeCounts) -> Self:
         """Ready to learn from silver trees too."""
 
     def weights(self) -> dict[str, Weight]: ...

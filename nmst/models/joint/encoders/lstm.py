@@ -9,10 +9,10 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.batch import Batch
-from nmst.core.census import Census
 from nmst.core.memo import Memo
 from nmst.core.sentences import Columns, Sentences
 from nmst.core.state import State
+from nmst.core.type_counts import TypeCounts
 from nmst.embeddings.vectors import Vectors
 from nmst.formats.conll.corpus import Corpus
 from nmst.models.joint.config import JointConfig
@@ -58,11 +58,11 @@ class LSTM:
         return cls(config, vectors, Lexicon.start(["words", "subwords"], config.use_tags, state))
 
     def grown(self, config: JointConfig, train: Corpus, gold: dict[str, Array]) -> Self:
-        lexicon = self.lexicon.extended(train.census, config.min_subword_count)
-        neighbours = Neighbours.rank(gold, train.census)
+        lexicon = self.lexicon.extended(train.type_counts, config.min_subword_count)
+        neighbours = Neighbours.rank(gold, train.type_counts)
         return replace(self, config=config, lexicon=lexicon, neighbours=neighbours)
 
-    def with_words(self, silver: Census) -> Self:
+    def with_words(self, silver: TypeCounts) -> Self:
         return replace(self, lexicon=self.lexicon.extended_within(silver, _SILVER_ROWS))
 
     def weights(self) -> dict[str, Weight]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.census import Census, head_sides
+from nmst.core.type_counts import TypeCounts, head_sides
 from nmst.nn.losses import cross_entropy
 from nmst.nn.param import Param
 
@@ -27,7 +27,7 @@ class Neighbours(NamedTuple):
     by_id: list[Array]  # for each guess: its rank by frequency, and -1 for the id -1
 
     @classmethod
-    def rank(cls, gold: dict[str, Array], train: Census) -> "Neighbours":
+    def rank(cls, gold: dict[str, Array], train: TypeCounts) -> "Neighbours":
         counts = [np.bincount(ids + 1, train.counts)[1:] for ids in _guessed(gold, train.sides)]
         ranks = [np.argsort(-uses, kind="stable").argsort() for uses in counts]
         return cls([np.append(rank.clip(max=_CLASSES - 1), -1).astype(np.int8) for rank in ranks])

@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 
 from nmst.core.arrays import Array
 from nmst.core.batch import Batch
-from nmst.core.census import Census
 from nmst.core.sentences import Sentences
 from nmst.core.state import State
+from nmst.core.type_counts import TypeCounts
 from nmst.embeddings.vectors import Vectors
 from nmst.errors import UsageError
 from nmst.formats.conll.corpus import Corpus
@@ -58,11 +58,11 @@ class Transformer:
         return cls(config, stack, Lexicon.start(["shapes"], config.use_tags, state))
 
     def grown(self, config: PretrainedConfig, train: Corpus, gold: dict[str, Array]) -> Self:
-        lexicon, sample = self.lexicon.extended(train.census, 1), train.sample(_SAMPLE_WORDS)
+        lexicon, sample = self.lexicon.extended(train.type_counts, 1), train.sample(_SAMPLE_WORDS)
         sample = sample.select(np.flatnonzero(sample.offsets[:-1] < 2 * _SAMPLE_WORDS))
         return replace(self, config=config, lexicon=lexicon, sample=sample, _fixed={})
 
-    def with_words(self, silver: Census) -> Self:
+    def with_words(self, silver: TypeCounts) -> Self:
         return self
 
     def weights(self) -> dict[str, Weight]:

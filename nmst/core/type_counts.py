@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.hashing import distinct
+from nmst.core.hashing import HASH_MULTIPLIER, distinct
 from nmst.core.sentences import Columns, Sentences
 from nmst.core.strings import Strings
 
 _COLUMNS = ("form", "lemma", "upos", "xpos", "feats", "deprel")
-_MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
 def head_sides(heads: Array, offsets: Array) -> Array:
@@ -21,7 +20,7 @@ def head_sides(heads: Array, offsets: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Census(Columns):
+class TypeCounts(Columns):
     """Each distinct annotated word once, in order of first use."""
 
     sides: Array  # see `head_sides`
@@ -29,7 +28,7 @@ class Census(Columns):
     single_root: bool
 
     @classmethod
-    def take(cls, parts: Iterable[Sentences]) -> "Census":
+    def of(cls, parts: Iterable[Sentences]) -> "TypeCounts":
         keys, sides = np.zeros(0, np.uint64), np.zeros(0, int)
         counts: Array = np.zeros(0)
         lines, single_root = dict.fromkeys(_COLUMNS, b""), True
@@ -38,7 +37,7 @@ class Census(Columns):
             single_root &= bool(np.add.reduceat(part_sides == 0, part.offsets[:-1]).max() <= 1)
             part_keys = part_sides.astype(np.uint64)
             for name in _COLUMNS:
-                part_keys = (part_keys + part.column(name).hashes()) * _MIX
+                part_keys = (part_keys + part.column(name).hashes()) * HASH_MULTIPLIER
             both = np.append(keys, part_keys)
             firsts, ids = distinct(both)
             new = firsts[len(keys) :] - len(keys)

@@ -16,7 +16,7 @@ _BUDGET = 18_000 * _ARCS_PER_WORD  # most blocks of input are then one run
 _COPIES_PER_BUDGET = 10
 
 
-def bounded_runs(sentences: Sentences, word_cost: int = 1, copies: int = 1) -> Iterator[Sentences]:
+def minibatches(sentences: Sentences, word_cost: int = 1, copies: int = 1) -> Iterator[Sentences]:
     """Runs in order, for output that repeats each sentence `copies` times.
 
     A sentence of over MAX_MATRIX_WORDS is a run of its own.
