@@ -99,7 +99,7 @@ def shuffled(path: Path, words: int) -> Sentences:
 
 def parsing(path: Path, model, peer: Encoder, treebank: Path, work: Path) -> dict:
     sentences, source = shuffled(treebank / "test.conllu", PARSED_WORDS), work / "race.conllu"
-    source.write_bytes(write(sentences, {}))
+    source.write_bytes(write(sentences))
     parser, batch = nmst.load(path), model.encode(sentences, gold=False)
     parts = np.array_split(sentences.lengths.argsort(), len(sentences) // PEER_BATCH)
     batches = [padded(model, sentences.select(part)) for part in parts]

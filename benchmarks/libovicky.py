@@ -122,14 +122,14 @@ class Experiments:
         heads = np.concatenate([(np.arange(1, n + 1) + step) % (n + 1) for n in gold.lengths])
         name = f"{treebank}/chain{step:+}"
         path = self.bench.path(f"{name}.conllu")
-        path.write_bytes(write(gold, {"head": Strings.from_list(map(str, heads))}))
+        path.write_bytes(write(gold.with_columns({"head": Strings.from_list(map(str, heads))})))
         return self.bench.score(name, self.treebanks / treebank / "test.conllu", path, *PARTS)
 
     def sample(self, treebank: str) -> Path:
         """Evenly spaced training sentences, about SOURCE_WORDS words in all."""
         train, path = self.read(treebank, "train"), self.bench.path(f"samples/{treebank}.conllu")
         count = min(len(train), len(train) * SOURCE_WORDS // train.word_count)
-        path.write_bytes(write(train.select(np.arange(count) * len(train) // count), {}))
+        path.write_bytes(write(train.select(np.arange(count) * len(train) // count)))
         return path
 
 

@@ -113,4 +113,6 @@ def shards(parsed: dict[str, Path], count: int) -> Iterator[bytes]:
         chosen = corpus.read(order[numbers == number])
         blanks = Strings.repeated("_", chosen.word_count)
         kept = ("id", "form")
-        yield write(chosen, {name: blanks for name in chosen.columns if name not in kept})
+        yield write(
+            chosen.with_columns({name: blanks for name in chosen.columns if name not in kept})
+        )

@@ -136,7 +136,7 @@ def _initial_model(init: PathName, arch: str | None, vectors: PathName | None) -
 
 
 def _digest(corpus: Corpus) -> str:
-    return digest(byte_array(write(window, {})) for window in corpus.windows())
+    return digest(byte_array(write(window)) for window in corpus.windows())
 
 
 def _identity(bundle: Bundle, data: Treebank) -> dict[str, Any]:
@@ -146,7 +146,7 @@ def _identity(bundle: Bundle, data: Treebank) -> dict[str, Any]:
         "architecture": bundle.architecture,
         "training data": _digest(data.train),
         "silver data": None if data.silver is None else _digest(data.silver),
-        "dev data": digest([byte_array(write(data.dev, {}))]),
+        "dev data": digest([byte_array(write(data.dev))]),
         "vectors": None if model.vectors is None else digest([model.vectors.table]),
         "starting weights": digest(param.value for param in model.params.values()),
         **asdict(model.config),

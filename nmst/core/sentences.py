@@ -1,7 +1,7 @@
 """A run of sentences, held as their own bytes plus the positions of their fields."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -49,7 +49,11 @@ class Columns:
 
 @dataclass(frozen=True, eq=False)
 class Sentences(Columns):
-    """B sentences of W words in all. Columns lie within `blocks`; empty nodes are only there."""
+    """B sentences of W words in all.
+
+    `blocks` keeps the input's bytes, empty nodes included. A column points into those bytes until
+    `with_columns` replaces it. The writer then puts the new values in place of the old ones.
+    """
 
     blocks: Strings  # (B,) all lines of a sentence, and the blank one that ends it
     comments: Strings  # (B,) the comment lines that open each block
@@ -59,6 +63,8 @@ class Sentences(Columns):
     layout: Layout
     source: str
     spans: Array | None = None  # (W, 2) for text: the characters of each word's token
+    # (W,) for each column that has been replaced: the fields of `blocks` that it stands for
+    replaced_fields: dict[str, Strings] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -80,14 +86,26 @@ class Sentences(Columns):
         return None
 
     def with_columns(self, columns: dict[str, Strings]) -> "Sentences":
-        """A view for models to read. Its bytes are the old ones, so do not write it."""
-        return replace(self, columns=self.columns | columns) if columns else self
+        """These sentences with new values in some columns."""
+        if not columns:
+            return self
+        fields = {name: self.columns[name] for name in columns if name in self.columns}
+        return replace(
+            self, columns=self.columns | columns, replaced_fields=fields | self.replaced_fields
+        )
+
+    def without_comments(self) -> "Sentences":
+        data, ends = self.blocks.data, self.comments.ends
+        blocks = Strings(data, ends, self.blocks.ends)
+        return replace(self, blocks=blocks, comments=Strings(data, ends, ends))
 
     def select(self, chosen: Array) -> "Sentences":
         """The sentences with these indices, in this order; an index may repeat."""
         words, offsets = gather_sequences(self.offsets, chosen)
-        old = self.multiwords
-        tokens, token_offsets = gather_sequences(np.searchsorted(old.firsts, self.offsets), chosen)
+        multiwords = self.multiwords
+        tokens, token_offsets = gather_sequences(
+            np.searchsorted(multiwords.firsts, self.offsets), chosen
+        )
         shifts = np.repeat(offsets[:-1] - self.offsets[chosen], np.diff(token_offsets))
         return replace(
             self,
@@ -96,13 +114,14 @@ class Sentences(Columns):
             offsets=offsets,
             columns={name: column[words] for name, column in self.columns.items()},
             multiwords=Multiwords(
-                old.firsts[tokens] + shifts,
-                old.lasts[tokens] + shifts,
-                old.form[tokens],
-                old.misc[tokens],
+                multiwords.firsts[tokens] + shifts,
+                multiwords.lasts[tokens] + shifts,
+                multiwords.form[tokens],
+                multiwords.misc[tokens],
             ),
             lines=self.lines[words],
             spans=None if self.spans is None else self.spans[words],
+            replaced_fields={name: old[words] for name, old in self.replaced_fields.items()},
         )
 
     @classmethod
@@ -122,6 +141,7 @@ class Sentences(Columns):
             return np.concatenate([piece + shifts[i] for i, piece in enumerate(pieces)])
 
         names = dict.fromkeys(name for part in parts for name in part.columns)
+        replaced = dict.fromkeys(name for part in parts for name in part.replaced_fields)
         tokens = [part.multiwords for part in parts]
         return replace(
             parts[0],
@@ -137,4 +157,8 @@ class Sentences(Columns):
             ),
             lines=np.concatenate([part.lines for part in parts]),
             spans=None,
+            replaced_fields={
+                name: joined([part.replaced_fields.get(name, part.column(name)) for part in parts])
+                for name in replaced
+            },
         )

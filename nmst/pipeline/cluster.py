@@ -115,7 +115,7 @@ class Cluster:
 
     def _submit(self, sentences: Sentences) -> Any:
         # The lines are a third the size of their arrays, and quick to scan again.
-        lines, options = write(sentences, {}), self.run.options
+        lines, options = write(sentences), self.run.options
         return self._client.submit(
             _annotate, self._plugin, options, lines, sentences.layout, sentences.spans, pure=False
         )

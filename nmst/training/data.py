@@ -4,7 +4,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,7 @@ from nmst.core.type_counts import TypeCounts
 from nmst.errors import InputError
 from nmst.formats.conll.corpus import Corpus
 from nmst.formats.conll.heads import head_faults
-from nmst.formats.conll.reader import read_file, read_stream
-from nmst.formats.conll.writer import write
+from nmst.formats.conll.reader import read_file
 from nmst.machine.files import PathName, source_name
 from nmst.training.roots import RootCount
 from nmst.words.cleaning import cleaned_columns
@@ -111,10 +110,7 @@ def _read(
         has_arcs = has_arcs or not heads.is_blank().all()
         for fault in head_faults(chunk, heads.numbers(), partial=partial).values():
             head_errors.add(fault)
-        if cleaned := cleaned_columns(chunk, "form", "lemma"):
-            [again] = read_stream([write(chunk, cleaned)], chunk.source, chunk.layout)
-            chunk = replace(again, lines=chunk.lines)
-        yield chunk
+        yield chunk.with_columns(cleaned_columns(chunk, "form", "lemma"))
     if has_arcs:
         faults.first += head_errors.first
         faults.count += head_errors.count

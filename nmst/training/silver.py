@@ -14,8 +14,7 @@ from nmst.core.vocab import Vocab
 from nmst.errors import InputError
 from nmst.formats.conll.corpus import Corpus
 from nmst.formats.conll.heads import head_faults
-from nmst.formats.conll.reader import read_file, read_stream
-from nmst.formats.conll.writer import write
+from nmst.formats.conll.reader import read_file
 from nmst.machine.files import PathName, source_name
 from nmst.words.cleaning import cleaned_columns
 
@@ -78,6 +77,4 @@ def _stripped(chunk: Sentences) -> Sentences:
     doubted = np.zeros(chunk.word_count, bool)
     doubted[chunk.column("misc").holding(_DOUBTED)] = True
     columns |= {name: chunk.column(name).replaced(doubted, blanks) for name in ("head", "deprel")}
-    data = write(chunk, columns, Strings.repeated("", len(chunk)))
-    [stripped] = read_stream([data], chunk.source, chunk.layout)
-    return stripped
+    return chunk.with_columns(columns).without_comments()

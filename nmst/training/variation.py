@@ -86,4 +86,4 @@ def _rebuilt(old: Sentences, rows: Array, owners: Array, parents: Array) -> Sent
     columns = {name: column[rows] for name, column in old.columns.items()}
     numerals = Strings.from_list(map(str, range(places.max() + 1)))
     columns["head"] = columns["head"].replaced(parents >= 0, numerals[places[parents]])
-    return replace(old, columns=columns, offsets=offsets, lines=old.lines[rows])
+    return replace(old, columns=columns, offsets=offsets, lines=old.lines[rows], replaced_fields={})

@@ -16,7 +16,7 @@ def contents(sentences):
     multi = sentences.multiwords
     strings = [*sentences.columns.values(), sentences.comments, multi.form, multi.misc]
     numbers = [sentences.offsets, multi.firsts, multi.lasts]
-    text = write(sentences, {"head": sentences.column("id")})
+    text = write(sentences.with_columns({"head": sentences.column("id")}))
     return text, [each.lines() for each in strings], [each.tolist() for each in numbers]
 
 

@@ -93,7 +93,7 @@ def columns(case):
     def read(blocks):
         errors = []
         chunks = list(read_stream(blocks, "input", layout_of("input", format), errors.append))
-        written = b"".join(write(chunk, {}) for chunk in chunks)
+        written = b"".join(write(chunk) for chunk in chunks)
         header = chunks[0].layout.header if chunks else b""
         lines = [line for chunk in chunks for line in chunk.lines.tolist()]
         return header + written, lines, [error.line for error in errors]

@@ -13,7 +13,7 @@ from nmst.core.arrays import Array, offsets_of
 from nmst.core.sentences import Layout, Sentences
 from nmst.core.type_counts import TypeCounts
 from nmst.formats.conll.reader import read_stream
-from nmst.formats.conll.writer import write
+from nmst.formats.conll.writer import write, written_sizes
 
 WINDOW_WORDS = 250_000  # about as many as are in memory at once
 _PASSAGE = 50  # sentences that a sample keeps together, since a tokenizer learns from their joins
@@ -28,11 +28,11 @@ class Corpus:
         self._layouts: dict[Layout, int] = {}
         rows = [np.zeros((4, 0), np.int64)]
         for chunk in chunks:
-            sizes = chunk.blocks.ends - chunk.blocks.starts
+            data, sizes = write(chunk), written_sizes(chunk)
             starts = self._file.tell() + offsets_of(sizes)[:-1]
             layout = self._layouts.setdefault(chunk.layout, len(self._layouts))
             rows.append(np.stack([starts, sizes, np.full(len(chunk), layout), chunk.lengths]))
-            self._file.write(write(chunk, {}))
+            self._file.write(data)
         self._index = np.hstack(rows)
 
     def __len__(self) -> int:

@@ -22,7 +22,8 @@ _ONLY_ONCE = re.compile(r"^#\s*(?:newdoc|newpar|parallel_id)\b.*\n", re.MULTILIN
 
 
 def to_bytes(predictions: Predictions) -> bytes:
-    return write(predictions.sentences, *new_fields(predictions))
+    columns, comments = new_fields(predictions)
+    return write(predictions.sentences.with_columns(columns), comments)
 
 
 def new_fields(predictions: Predictions) -> tuple[dict[str, Strings], Strings]:

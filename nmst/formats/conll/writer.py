@@ -9,28 +9,42 @@ from nmst.machine.jit import inlined, int64, kernel
 from nmst.nn.simd.memory import BLOCK, copy_block
 
 
-def write(
-    sentences: Sentences, columns: dict[str, Strings], comments: Strings | None = None
-) -> bytes:
-    """The sentences with new values in `columns`, and optionally new comment lines.
+def write(sentences: Sentences, comments: Strings | None = None) -> bytes:
+    """The sentences with their replaced columns, and optionally with new comment lines.
 
     Columns that the format lacks are passed over. `layout.header` is the caller's to write.
     """
-    if sentences.layout.open_ended:  # CoNLL-2009 has both twice
-        columns = columns | {f"p{n}": columns[n] for n in ("head", "deprel") if n in columns}
-    names = [name for name in sentences.layout.names if name in columns]
+    changes = _changes(sentences)
     if comments is None:
         comments = sentences.comments
-    new = Strings.concatenate([comments, *(columns[name] for name in names)])
-    old = np.empty((len(names), 2, sentences.word_count), np.int64)
-    for spans, name in zip(old, names, strict=True):
-        spans[:] = sentences.columns[name].starts, sentences.columns[name].ends
+    new = Strings.concatenate([comments, *(values for _, values in changes)])
+    old = np.empty((len(changes), 2, sentences.word_count), np.int64)
+    for spans, (fields, _) in zip(old, changes, strict=True):
+        spans[:] = fields.starts, fields.ends
     blocks = sentences.blocks
     most = blocks.sizes.sum() + new.sizes.sum()
     output = np.empty(most + BLOCK, np.uint8)
     bodies = blocks.data, sentences.comments.ends, blocks.ends, sentences.offsets
     size = _splice(bodies, old, (new.data, new.starts, new.ends), output)
     return output[:size].tobytes()
+
+
+def written_sizes(sentences: Sentences) -> Array:
+    """The number of bytes that `write` gives for each sentence."""
+    sizes = sentences.blocks.sizes
+    for fields, values in _changes(sentences):
+        sizes += np.add.reduceat(values.sizes - fields.sizes, sentences.offsets[:-1])
+    return sizes
+
+
+def _changes(sentences: Sentences) -> list[tuple[Strings, Strings]]:
+    """The old fields and the new values of each replaced column, from left to right."""
+    if sentences.layout.open_ended:  # CoNLL-2009 has both twice
+        arcs = sentences.replaced_fields.keys() & {"head", "deprel"}
+        sentences = sentences.with_columns({f"p{name}": sentences.column(name) for name in arcs})
+    fields = sentences.replaced_fields
+    names = [name for name in sentences.layout.names if name in fields]
+    return [(fields[name], sentences.columns[name]) for name in names]
 
 
 @inlined

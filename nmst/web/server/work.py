@@ -98,7 +98,7 @@ def _as_conllu(task: Task, data: str) -> bytes:
 
 def _annotated(task: Task, run: Sentences) -> str:
     if not (task.tags or task.parses):
-        return write(run, {}).decode()
+        return write(run).decode()
     found = task.model.annotator.annotate(run, task.options)
     if not task.tags:
         found = replace(found, columns={name: found.columns[name] for name in ("head", "deprel")})

@@ -31,7 +31,7 @@ def outcome(data, size, layout=Layout()):  # noqa: B008 (it is frozen)
         covered = zip(multi.firsts + len(words), multi.lasts + len(words), strict=True)
         tokens += zip(covered, multi.form.to_list(), multi.misc.to_list(), strict=True)
         words += zip(chunk.lines, *(c.to_list() for c in chunk.columns.values()), strict=True)
-        text += write(chunk, {})
+        text += write(chunk)
     return text, words, tokens, errors
 
 

@@ -23,7 +23,7 @@ def edited(sentences, column, value, step=1):
     new = sentences.column(column).replaced(
         np.arange(words) % step == 0, Strings.repeated(value, words)
     )
-    return read_bytes(write(sentences, {column: new}))
+    return read_bytes(write(sentences.with_columns({column: new})))
 
 
 def random_vectors(dim=5):

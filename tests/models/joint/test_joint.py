@@ -45,7 +45,7 @@ def test_every_gradient_matches_finite_differences(settings):
         name: train.column(name).replaced(gaps == number, blanks)
         for number, name in enumerate(["head", "deprel"])
     }
-    train = read_bytes(write(train, partial))
+    train = read_bytes(write(train.with_columns(partial)))
     model = Joint.build(
         JointConfig(**NARROW, neighbour_weight=0.3, **settings), Corpus([train]), vectors, rng
     )
