@@ -24,6 +24,7 @@ LIBRARIES = {
     "requests",
     "platformdirs",
     "filelock",
+    "lark",
 }
 EXTRAS = {"dask", "distributed", "huggingface_hub", "tokenizers", "pandas", "pyarrow", "spacy"}
 # The two files that stand above all layers are left out.

@@ -1,0 +1,1 @@
+"""Finding the likely errors of a treebank."""
