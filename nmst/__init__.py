@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from nmst.api.tables import to_pandas
     from nmst.api.training import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Document",
     "InputError",
