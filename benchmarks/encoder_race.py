@@ -34,7 +34,7 @@ PARSED_WORDS, PEER_BATCH = 1000, 16
 
 
 def padded(model, sentences: Sentences) -> dict[str, np.ndarray]:
-    found = model.encoder.stack.sequences(model.encode(sentences, gold=False))
+    found = model.encoder.backbone.sequences(model.encode(sentences, gold=False))
     lengths = np.diff(found.offsets)
     mask = np.arange(lengths.max()) < lengths[:, None]
     ids = np.ones(mask.shape, np.int64)
@@ -104,7 +104,10 @@ def parsing(path: Path, model, peer: Encoder, treebank: Path, work: Path) -> dic
     parts = np.array_split(sentences.lengths.argsort(), len(sentences) // PEER_BATCH)
     batches = [padded(model, sentences.select(part)) for part in parts]
     session = onnx_session(peer.eval(), batches[-1], work)
-    shape, pieces = model.encoder.stack.shape, len(model.encoder.stack.sequences(batch).pieces)
+    shape, pieces = (
+        model.encoder.backbone.shape,
+        len(model.encoder.backbone.sequences(batch).pieces),
+    )
     products = pieces * model.config.layers * shape.width * (4 * shape.width + 2 * shape.hidden)
 
     @torch.inference_mode()
@@ -116,7 +119,7 @@ def parsing(path: Path, model, peer: Encoder, treebank: Path, work: Path) -> dic
         "nmst, whole parse": partial(
             parser.parse_file, source, work / "out", retag=True, threads=1
         ),
-        "nmst, encoder": partial(model.encoder.tuned(model.params), batch),
+        "nmst, encoder": partial(model.encoder.quantised(model.params), batch),
         "PyTorch float32": in_torch,
         "ONNX Runtime int8": lambda: [session.run(None, inputs) for inputs in batches],
         "Its products at peak": partial(multiply_in_cache, products),

@@ -46,9 +46,9 @@ class Pruner:
     def after(self, step: int) -> None:
         goal = self._goals.get(step, self._count)
         if goal < self._count:
-            worths = [_worths(update) for update in self._updates]
-            last_to_go = np.sort(np.concatenate(worths, axis=None))[-goal - 1]
-            self._keep([worth > last_to_go for worth in worths])
+            saliencies = [_saliencies(update) for update in self._updates]
+            last_to_go = np.sort(np.concatenate(saliencies, axis=None))[-goal - 1]
+            self._keep([saliency > last_to_go for saliency in saliencies])
 
     def _keep(self, kept: list[Array]) -> None:
         self._count = sum(int(blocks.sum()) for blocks in kept)
@@ -56,7 +56,7 @@ class Pruner:
             update.keep_only(blocks)
 
 
-def _worths(update: Update) -> Array:
+def _saliencies(update: Update) -> Array:
     """Of each block: its squared weights, each times the usual size of its gradient.
 
     Size alone prunes the wrong gates. With the gradient squared (LeCun et al., 1990), whole units

@@ -20,7 +20,7 @@ from nmst.nn.simd.int8 import (
     unit_scales,
 )
 from nmst.nn.simd.int8_tiles import GROUP
-from nmst.nn.simd.lanes import LANES, fused, load, spread, store
+from nmst.nn.simd.lanes import LANES, broadcast, fma, load, store
 from nmst.nn.simd.memory import prefetch
 from nmst.nn.simd.tiling import aligned_empty
 
@@ -44,7 +44,7 @@ class QuantisedLSTM:
         for depth, (Wx, Wh, b) in enumerate(layers):
             Wx, Wh, b = _by_gate(Wx), padded(_by_gate(Wh), GROUP, 1), _by_gate(b.reshape(2, -1))
             if depth:
-                stacks = [np.vstack([depth * self.reading_output(Wx[s]), Wh[s]]) for s in (0, 1)]
+                stacks = [np.vstack([depth * self.padded_for_output(Wx[s]), Wh[s]]) for s in (0, 1)]
                 self._layers.append(list(map(quantise, stacks, b)))
             else:
                 self._projections = list(map(quantise, Wx, b))
@@ -52,7 +52,7 @@ class QuantisedLSTM:
         self._units = Wh.shape[1]
 
     @staticmethod
-    def reading_output(W: Array) -> Array:
+    def padded_for_output(W: Array) -> Array:
         """W (2H, N), with rows of zeros for the units that are added here."""
         return padded(W.reshape(2, -1, W.shape[1]), GROUP, 1).reshape(-1, W.shape[1])
 
@@ -60,7 +60,7 @@ class QuantisedLSTM:
         """Row r reads input types[r]. Gives activations (R, 2H): the output over the depth."""
         order = (offsets[:-1] - offsets[1:]).argsort(kind="stable")
         starts, ends, rows, units = offsets[order], offsets[1:][order], len(types), self._units
-        shares, Y = aligned_empty((len(inputs.scales), 4 * units)), np.empty((0, 0), np.uint8)
+        input_gates, Y = aligned_empty((len(inputs.scales), 4 * units)), np.empty((0, 0), np.uint8)
         gates, cells = (aligned_empty((_SLOTS, width)) for width in (4 * units, units))
         slots = unit_scales(_SLOTS), gates, cells, *np.empty((2, _SLOTS), np.int64)
         for depth, sides in enumerate(self._layers):
@@ -68,12 +68,14 @@ class QuantisedLSTM:
             scratch = aligned_empty((_SLOTS, X.shape[1] + units), np.uint8), *slots
             for side, weights in enumerate(sides):
                 if not depth:
-                    multiply(*inputs, self._projections[side], shares)
-                _run_direction(weights, side, depth, (starts, ends), (X, shares, types), Y, scratch)
+                    multiply(*inputs, self._projections[side], input_gates)
+                _run_direction(
+                    weights, side, depth, (starts, ends), (X, input_gates, types), Y, scratch
+                )
         return Y
 
 
-def rounded_inputs(X: Array) -> Activations:
+def quantised_inputs(X: Array) -> Activations:
     X = padded(X, GROUP) if X.shape[1] % GROUP else X
     inputs = Activations(np.empty(X.shape, np.uint8), np.empty(len(X), np.float32))
     quantise_rows(X, *inputs)
@@ -100,7 +102,7 @@ def _run_direction(
     A slot whose sequence ends takes the next. They come longest first, so that all slots
     run dry at about one time. Each array of `slots` has a row for each.
     """
-    (starts, ends), (X, shares, types) = sequences, inputs
+    (starts, ends), (X, input_gates, types) = sequences, inputs
     A, scales, gates, cells, rows, steps_left = slots
     units, width, step = cells.shape[1], X.shape[1], -1 if side else 1
     new_share, old_share = REACH / 2 / (depth + 1), depth / (depth + 1)
@@ -138,23 +140,23 @@ def _run_direction(
                 if depth:
                     prefetch(X, rows[i] * width + 2 * k)
                 else:
-                    entering = entering + load(shares, kind, k)
-                    keeping = keeping + load(shares, kind, units + k)
-                    leaving = leaving + load(shares, kind, 2 * units + k)
-                    new = new + load(shares, kind, 3 * units + k)
+                    entering = entering + load(input_gates, kind, k)
+                    keeping = keeping + load(input_gates, kind, units + k)
+                    leaving = leaving + load(input_gates, kind, 2 * units + k)
+                    new = new + load(input_gates, kind, 3 * units + k)
                     for gate in range(4):
-                        prefetch(shares, ahead + gate * units + k)
+                        prefetch(input_gates, ahead + gate * units + k)
                 # keeping * old + entering * new, over one denominator
                 (a, b), (c, d) = twice_sigmoid_fraction(entering), tanh_fraction(new)
                 (e, f), old = twice_sigmoid_fraction(keeping), load(cells, i, k)
-                store(cells, i, k, fused(a * c, f, e * old * (b * d)) / (b * d * (f + f)))
+                store(cells, i, k, fma(a * c, f, e * old * (b * d)) / (b * d * (f + f)))
                 store(gates, i, k, leaving)
             for k in range(0, units, LANES):  # apart, so that none waits for its own division
                 a, b = twice_sigmoid_fraction(load(gates, i, k))
                 c, d = tanh_fraction(load(cells, i, k))
                 twice_state = a * c / (b * d)
-                store(A, i, width + k, fused(twice_state, REACH / 2, ROUNDING))
-                mean = spread(ROUNDING)
+                store(A, i, width + k, fma(twice_state, REACH / 2, ROUNDING))
+                mean = broadcast(ROUNDING)
                 if depth:
-                    mean = fused(load(A, i, side * units + k), old_share, rounding)
-                store(Y, row, side * units + k, fused(twice_state, new_share, mean))
+                    mean = fma(load(A, i, side * units + k), old_share, rounding)
+                store(Y, row, side * units + k, fma(twice_state, new_share, mean))

@@ -16,14 +16,14 @@ from nmst.machine.jit import kernel
 from nmst.nn.simd.attention import Attention
 from nmst.nn.simd.int8 import REACH, ROUNDING, Weights, dense, multiply, padded, quantise
 from nmst.nn.simd.int8_tiles import GROUP, GROUP_STEPS, PANEL, STEP, instructions
-from nmst.nn.simd.lanes import LANES, fused, largest, load, maximum, spread, store, total
+from nmst.nn.simd.lanes import LANES, broadcast, fma, load, maximum, reduce_max, reduce_sum, store
 from nmst.nn.simd.tiling import BLOCK_ROWS, aligned_empty, aligned_zeros
 from nmst.nn.transformer import PRODUCTS, TAIL, TAIL_LIMIT, Shape
 
 _SMALLEST_RANGE = np.float32(1e-20)
 
 
-def evening(inputs: Array, W: Array | None = None) -> Array:
+def smoothing(inputs: Array, W: Array | None = None) -> Array:
     """(2, K) from sample inputs (N, K): what to take from each channel, and to divide it by."""
     centres = inputs.mean(axis=0)
     sizes = np.square(np.square(inputs - centres)).mean(axis=0) ** 0.25  # so that peaks count
@@ -34,29 +34,29 @@ def evening(inputs: Array, W: Array | None = None) -> Array:
     return np.stack([centres, sizes]).astype(np.float32)
 
 
-def stored_evening(state: State, name: str, width: int) -> Array:
+def stored_smoothing(state: State, name: str, width: int) -> Array:
     found = state.array(name, np.float32, (2, width))
     if found[1].min() <= 0:
         raise ValueError(f"{name} divides by {found[1].min()}")
     return found
 
 
-def round_layer(weight: Callable[[str], Array], evenings: dict[str, Array]) -> State:
+def quantise_layer(weight: Callable[[str], Array], smoothings: dict[str, Array]) -> State:
     """What a model file holds of a layer."""
     state = State()
     for name in PRODUCTS:
-        (centres, sizes), W = evenings[name], weight(name)
+        (centres, sizes), W = smoothings[name], weight(name)
         rounded = quantise(W * sizes[:, None], skip_zeros=False)
         state.arrays[name], state.arrays[f"{name}_scales"] = rounded.blocks, rounded.scales
         state.arrays[f"{name}_bias"] = weight(f"{name}_bias") + centres @ W
-        state.arrays[f"{name}_evening"] = evenings[name]
+        state.arrays[f"{name}_evening"] = smoothings[name]
     for name in ("mix_gain", "mix_shift", "contract_gain", "contract_shift"):
         state.arrays[name] = weight(name)
     return state
 
 
-def unrounded(state: State, shape: Shape, name: str) -> Array:
-    """The reverse of `round_layer`, for one of `Shape.weights`."""
+def dequantised_weight(state: State, shape: Shape, name: str) -> Array:
+    """The reverse of `quantise_layer`, for one of `Shape.weights`."""
     product, _, part = name.partition("_")
     if part in ("gain", "shift"):
         return state.arrays[name].copy()
@@ -73,15 +73,15 @@ def check_layer(state: State, shape: Shape) -> None:
             groups, panels = -(-size[0] // GROUP), -(-size[1] // PANEL)
             state.array(name, np.int8, (groups * panels, GROUP_STEPS, PANEL, STEP))
             state.array(f"{name}_scales", np.float32, (panels * PANEL,))
-            stored_evening(state, f"{name}_evening", size[0])
+            stored_smoothing(state, f"{name}_evening", size[0])
         else:
             state.array(name, np.float32, size)
 
 
 class _Product(NamedTuple):
     weights: Weights
-    evening: Array  # (2, K): what to multiply the input by, and to add
-    totals: Array  # (1, N): the result's change when all inputs rise by 1
+    smoothing: Array  # (2, K): what to multiply the input by, and to add
+    column_sums: Array  # (1, N): the result's change when all inputs rise by 1
 
     @classmethod
     def of(cls, state: State, name: str) -> "_Product":
@@ -89,9 +89,12 @@ class _Product(NamedTuple):
             state.arrays[name + part] for part in ("", "_scales", "_bias", "_evening")
         )
         weights = dense(blocks, scales, bias)
-        ones, totals = np.full((1, weights.depth), 65, np.uint8), np.empty((1, len(scales)), "f")
-        multiply(ones, np.ones(1, np.float32), weights._replace(bias=0 * weights.bias), totals)
-        return cls(weights, padded(np.stack([1 / sizes, -centres / sizes]), GROUP), totals)
+        ones, column_sums = (
+            np.full((1, weights.depth), 65, np.uint8),
+            np.empty((1, len(scales)), "f"),
+        )
+        multiply(ones, np.ones(1, np.float32), weights._replace(bias=0 * weights.bias), column_sums)
+        return cls(weights, padded(np.stack([1 / sizes, -centres / sizes]), GROUP), column_sums)
 
 
 class QuantisedLayers:
@@ -124,47 +127,51 @@ class QuantisedLayers:
             aligned_empty((BLOCK_ROWS, n + -n % GROUP), np.uint8) for n in (width, hidden)
         )
         C, C_hidden = aligned_empty(A.shape), aligned_empty(A_hidden.shape)
-        scales, middles = np.empty((2, BLOCK_ROWS), np.float32)
+        scales, midpoints = np.empty((2, BLOCK_ROWS), np.float32)
         blocks = [slice(first, first + BLOCK_ROWS) for first in range(0, rows, BLOCK_ROWS)]
 
-        def product(layer: _Product, X: Array, A: Array, C: Array, *, lopsided: bool) -> None:
-            _round(X, layer.evening, lopsided, A, scales, middles)
+        def product(layer: _Product, X: Array, A: Array, C: Array, *, asymmetric: bool) -> None:
+            _quantise_inputs(X, layer.smoothing, asymmetric, A, scales, midpoints)
             multiply(A[: len(X)], scales, layer.weights, C)
 
         for number, (attend, mix, expand, contract) in enumerate(self._products):
             if number == added_at:
                 X[:count, :width] += added
             for block in blocks:
-                product(attend, X[block], A, attention.inputs[block], lopsided=False)
+                product(attend, X[block], A, attention.inputs[block], asymmetric=False)
             attention.run()
             for block in blocks:
                 states, (first_norm, second_norm) = X[block], self._norms[number]
-                product(mix, attention.outputs[block], A, C, lopsided=True)
-                _add_and_normalise(states, C, middles, mix.totals, first_norm, width, epsilon)
-                product(expand, states, A, C_hidden, lopsided=False)
+                product(mix, attention.outputs[block], A, C, asymmetric=True)
+                _add_and_normalise(
+                    states, C, midpoints, mix.column_sums, first_norm, width, epsilon
+                )
+                product(expand, states, A, C_hidden, asymmetric=False)
                 _gelu(C_hidden[: len(states)])
-                product(contract, C_hidden[: len(states)], A_hidden, C, lopsided=True)
-                _add_and_normalise(states, C, middles, contract.totals, second_norm, width, epsilon)
+                product(contract, C_hidden[: len(states)], A_hidden, C, asymmetric=True)
+                _add_and_normalise(
+                    states, C, midpoints, contract.column_sums, second_norm, width, epsilon
+                )
         return X[:count, :width] + added if added_at == len(self._products) else X[:count, :width]
 
 
 @kernel
-def _round(
-    X: Array, evening: Array, lopsided: bool, A: Array, scales: Array, middles: Array
+def _quantise_inputs(
+    X: Array, smoothing: Array, asymmetric: bool, A: Array, scales: Array, midpoints: Array
 ) -> None:
-    """X, evened, is (A - ZERO) * scales + middles. The middles are 0 unless `lopsided`."""
+    """X, smoothed, is (A - ZERO) * scales + midpoints. These are 0 unless `asymmetric`."""
     for row in range(len(X)):
-        highest = depths = spread(_SMALLEST_RANGE)
+        highest = depths = broadcast(_SMALLEST_RANGE)
         for k in range(0, A.shape[1], LANES):
-            x = fused(load(X, row, k), load(evening, 0, k), load(evening, 1, k))
+            x = fma(load(X, row, k), load(smoothing, 0, k), load(smoothing, 1, k))
             highest, depths = maximum(x, highest), maximum(0 - x, depths)
-        high, deep = largest(highest), largest(depths)
-        middle = middles[row] = np.float32(lopsided * (high - deep) / 2)
-        scale = scales[row] = np.float32(max(high - middle, deep + middle) / REACH)
-        inverse, start = spread(1 / scale), spread(ROUNDING - middle / scale)
+        high, deep = reduce_max(highest), reduce_max(depths)
+        midpoint = midpoints[row] = np.float32(asymmetric * (high - deep) / 2)
+        scale = scales[row] = np.float32(max(high - midpoint, deep + midpoint) / REACH)
+        inverse, start = broadcast(1 / scale), broadcast(ROUNDING - midpoint / scale)
         for k in range(0, A.shape[1], LANES):
-            x = fused(load(X, row, k), load(evening, 0, k), load(evening, 1, k))
-            store(A, row, k, fused(x, inverse, start))
+            x = fma(load(X, row, k), load(smoothing, 0, k), load(smoothing, 1, k))
+            store(A, row, k, fma(x, inverse, start))
 
 
 @kernel
@@ -174,27 +181,33 @@ def _gelu(X: Array) -> None:
         for k in range(0, X.shape[1], LANES):
             x = load(X, row, k)
             z = maximum(0 - maximum(x, 0 - x), -TAIL_LIMIT)  # -|x|, so the odd powers change sign
-            p = fused(fused(fused(fused(fused(fused(a, z, -b), z, c), z, -d), z, e), z, -f), z, 1)
+            p = fma(fma(fma(fma(fma(fma(a, z, -b), z, c), z, -d), z, e), z, -f), z, 1)
             p = p * p
             p = p * p
             p = p * p
-            store(X, row, k, fused(z, 0.5 / (p * p), maximum(x, 0)))
+            store(X, row, k, fma(z, 0.5 / (p * p), maximum(x, 0)))
 
 
 @kernel
 def _add_and_normalise(
-    X: Array, C: Array, middles: Array, totals: Array, norm: Array, width: int, epsilon: float
+    X: Array,
+    C: Array,
+    midpoints: Array,
+    column_sums: Array,
+    norm: Array,
+    width: int,
+    epsilon: float,
 ) -> None:
-    """X becomes the layer norm of X + C + middles * totals, over its first `width` columns."""
+    """X becomes the layer norm of X + C + midpoints * column_sums, over its first `width` columns."""
     for row in range(len(X)):
-        sums = squares = spread(0)
+        sums = squares = broadcast(0)
         for k in range(0, X.shape[1], LANES):
-            x = load(X, row, k) + fused(middles[row], load(totals, 0, k), load(C, row, k))
-            sums, squares = sums + x, fused(x, x, squares)
+            x = load(X, row, k) + fma(midpoints[row], load(column_sums, 0, k), load(C, row, k))
+            sums, squares = sums + x, fma(x, x, squares)
             store(X, row, k, x)
-        mean = total(sums) / width
-        inverse = 1 / np.sqrt(max(total(squares) / width - mean * mean, 0) + epsilon)
-        factor, start = spread(inverse), spread(-mean * inverse)
+        mean = reduce_sum(sums) / width
+        inverse = 1 / np.sqrt(max(reduce_sum(squares) / width - mean * mean, 0) + epsilon)
+        factor, start = broadcast(inverse), broadcast(-mean * inverse)
         for k in range(0, X.shape[1], LANES):
-            x = fused(load(X, row, k), factor, start)
-            store(X, row, k, fused(x, load(norm, 0, k), load(norm, 1, k)))
+            x = fma(load(X, row, k), factor, start)
+            store(X, row, k, fma(x, load(norm, 0, k), load(norm, 1, k)))

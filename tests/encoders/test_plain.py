@@ -61,13 +61,13 @@ def test_every_gradient_matches_finite_differences(family, settings):
     train = read_bytes(CLEAN.read_bytes() + chain_sentence(36).encode())
     model = built(FOLDER / family, train, encoder_dropout=0.1, **settings)
     batch = model.encode(train, gold=True)
-    assert len(model.encoder.stack.sequences(batch).offsets) > len(train) + 1  # windows
+    assert len(model.encoder.backbone.sequences(batch).offsets) > len(train) + 1  # windows
     assert_model_gradients(model, batch, samples=4)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_any_word_has_a_few_pieces_and_none_is_special(family):
-    splitter = built(FOLDER / family).encoder.stack.splitter
+    splitter = built(FOLDER / family).encoder.backbone.tokenizer
     odd = ["<s>", "</s>", "[SEP]", "[CLS]", "<mask>", "[PAD]", "\u200b", "水", "ab-" * 3000, "a b"]
     table = splitter.table(Strings.from_list(odd))[:-1]
     assert (table[:, 0] >= 0).all()
@@ -81,7 +81,7 @@ def test_each_piece_is_read_in_a_window_with_context_on_both_sides(positions):
     choices = ["the", "ferry", "unheard-of", "x"]
     texts = [rng.choice(choices, size).tolist() for size in (1, 40, 3, 200, 9)]
     batch = model.encode(sentences_of(*texts), gold=False)
-    found = model.encoder.stack.splitter.sequences(batch, positions)
+    found = model.encoder.backbone.tokenizer.sequences(batch, positions)
     assert found.positions.max() < positions
     for row in range(batch.rows):
         if row in batch.offsets:

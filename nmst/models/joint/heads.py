@@ -1,4 +1,4 @@
-"""The heads of `joint` in floats: what training runs, and the reference for the tuned ones."""
+"""The heads of `joint` in floats: what training runs, and the reference for the int8 ones."""
 
 import operator
 from collections.abc import Callable

@@ -19,8 +19,8 @@ from nmst.models.joint.config import HeadsConfig, JointConfig
 from nmst.models.joint.encoders import Encoder
 from nmst.models.joint.encoders.lstm import LSTM
 from nmst.models.joint.heads import Heads
+from nmst.models.joint.int8.heads import Int8Heads
 from nmst.models.joint.tagset import Tagset
-from nmst.models.joint.tuned.heads import TunedHeads
 from nmst.nn.param import Param, Weight, widened
 from nmst.nn.storage import put_params, stored_params
 
@@ -96,8 +96,8 @@ class Joint(Model):
         return loss + back_encoder(dY)
 
     def predictor(self) -> GraphPredictor:
-        encoder = self.encoder.tuned(self.params)
-        heads = TunedHeads(self._heads, encoder.reading)
+        encoder = self.encoder.quantised(self.params)
+        heads = Int8Heads(self._heads, encoder.adapt_layer)
         return GraphPredictor(lambda batch: heads(encoder(batch), batch), self.labels)
 
     def reference_predictor(self) -> GraphPredictor:

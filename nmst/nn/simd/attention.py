@@ -5,7 +5,7 @@ import numpy as np
 from nmst.core.arrays import Array
 from nmst.machine.jit import inlined, kernel
 from nmst.nn.simd.int8_tiles import PANEL
-from nmst.nn.simd.lanes import LANES, fused, largest, load, maximum, spread, store, total
+from nmst.nn.simd.lanes import LANES, broadcast, fma, load, maximum, reduce_max, reduce_sum, store
 from nmst.nn.simd.tiling import aligned_zeros
 
 _QUERIES = 4  # at a time, to share the loads of keys and values
@@ -34,18 +34,18 @@ class Attention:
 
 @inlined
 def _softmax(weights: Array, row: int, count: int) -> None:
-    best = sums = spread(_BARRED)
+    best = sums = broadcast(_BARRED)
     for j in range(0, count, LANES):
         best = maximum(load(weights, row, j), best)
-    best, sums = spread(largest(best)), spread(0)
+    best, sums = broadcast(reduce_max(best)), broadcast(0)
     for j in range(0, count, LANES):
         x = maximum(load(weights, row, j) - best, _LEAST_SCORE) * (1 / 32)
-        y = fused(fused(fused(fused(1 / 24, x, 1 / 6), x, 0.5), x, 1), x, 1)
+        y = fma(fma(fma(fma(1 / 24, x, 1 / 6), x, 0.5), x, 1), x, 1)
         for _ in range(5):  # exp(32 x), from the start of the series of exp(x)
             y = y * y
         sums = sums + y
         store(weights, row, j, y)
-    inverse = spread(np.float32(1) / total(sums))
+    inverse = broadcast(np.float32(1) / reduce_sum(sums))
     for j in range(0, count, LANES):
         store(weights, row, j, load(weights, row, j) * inverse)
 
@@ -75,17 +75,17 @@ def _attend(
                     a = b = c = e = load(keys, size, j)
                     for d in range(size):
                         x = load(keys, d, j)
-                        a, b = fused(p[d], x, a), fused(q[d], x, b)
-                        c, e = fused(r[d], x, c), fused(s[d], x, e)
+                        a, b = fma(p[d], x, a), fma(q[d], x, b)
+                        c, e = fma(r[d], x, c), fma(s[d], x, e)
                     for row, scores in enumerate((a, b, c, e)):
                         store(weights, row, j, scores)
                 for row in range(_QUERIES):
                     _softmax(weights, row, count)
                 for d in range(at, at + size, LANES):
-                    a = b = c = e = spread(0)
+                    a = b = c = e = broadcast(0)
                     for j in range(count):
                         x = load(flat, 0, (first + j) * stride + 2 * width + d)
-                        a, b = fused(weights[0, j], x, a), fused(weights[1, j], x, b)
-                        c, e = fused(weights[2, j], x, c), fused(weights[3, j], x, e)
+                        a, b = fma(weights[0, j], x, a), fma(weights[1, j], x, b)
+                        c, e = fma(weights[2, j], x, c), fma(weights[3, j], x, e)
                     for row, mixed in enumerate((a, b, c, e)):
                         store(Y, rows[row], d, mixed)

@@ -155,7 +155,7 @@ class Emitter:
         self.builder.store(value, slot)
         return slot
 
-    def spread(self, value: ir.Value, kind: ir.Type) -> ir.Value:
+    def broadcast(self, value: ir.Value, kind: ir.Type) -> ir.Value:
         """A scalar in every lane of `kind`, or itself if that is no vector."""
         if not isinstance(kind, ir.VectorType):
             return value

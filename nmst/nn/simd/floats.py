@@ -86,7 +86,7 @@ def _multiply_add(emit: Emitter, A: Any, panels: Any, C: Any) -> None:
         with emit.loop(0, depth) as k:
             weights = [emit.load(emit.at(panel, k, PANEL), vector) for panel in sources]
             for source, row_sums in zip(inputs, sums, strict=True):
-                x = emit.spread(builder.load(emit.at(source, k)), vector)
+                x = emit.broadcast(builder.load(emit.at(source, k)), vector)
                 for w, total in zip(weights, row_sums, strict=True):
                     builder.store(emit.multiply_add(x, w, builder.load(total)), total)
 

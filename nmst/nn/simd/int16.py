@@ -16,7 +16,7 @@ from nmst.core.arrays import Array
 from nmst.machine.jit import kernel
 from nmst.nn.param import product
 from nmst.nn.simd.emit import I16, I32, Emitter, emitted
-from nmst.nn.simd.lanes import LANES, fused, load, on_lanes, spread, store, total
+from nmst.nn.simd.lanes import LANES, broadcast, fma, load, on_lanes, reduce_sum, store
 from nmst.nn.simd.target import AVX2, AVX2_VNNI, VNNI, variant
 from nmst.nn.simd.tiling import Tile, aligned_empty, cover
 
@@ -97,11 +97,11 @@ def _paired(emit: Emitter, x: Any, y: Any, factor: Any) -> Any:
 def _round_rows(X: Array, pairs: Array, scales: Array) -> None:
     steps = pairs.shape[1]
     for row in range(len(X)):
-        low = high = spread(0)
+        low = high = broadcast(0)
         for k in range(0, steps, LANES):
             x, y = load(X, row, k), load(X, row, steps + k)
-            low, high = fused(x, x, low), fused(y, y, high)
-        scales[row] = np.sqrt(total(low + high) + _LEAST_SQUARES) / _LENGTH
+            low, high = fma(x, x, low), fma(y, y, high)
+        scales[row] = np.sqrt(reduce_sum(low + high) + _LEAST_SQUARES) / _LENGTH
         factor = np.float32(1) / scales[row]
         for k in range(0, steps, LANES):
             store(pairs, row, k, _paired(load(X, row, k), load(X, row, steps + k), factor))
@@ -113,7 +113,7 @@ def _round_columns(X: Array, panels: Array, scales: Array, factors: Array) -> No
     for row in range(len(X)):
         for column in range(0, X.shape[1], LANES):
             x = load(X, row, column)
-            store(factors, 0, column, fused(x, x, load(factors, 0, column)))
+            store(factors, 0, column, fma(x, x, load(factors, 0, column)))
     for column in range(len(scales)):
         scales[column] = np.sqrt(factors[0, column] + _LEAST_SQUARES) / _LENGTH
         factors[0, column] = np.float32(1) / scales[column]
@@ -121,7 +121,7 @@ def _round_columns(X: Array, panels: Array, scales: Array, factors: Array) -> No
         for panel in range(X.shape[1] // LANES):
             column = panel * LANES
             for k in range(first, min(first + 4, steps)):
-                other = load(X, steps + k, column) if steps + k < len(X) else spread(0)
+                other = load(X, steps + k, column) if steps + k < len(X) else broadcast(0)
                 both = _paired(load(X, k, column), other, load(factors, 0, column))
                 store(panels, panel * steps + k, 0, both)
 
@@ -183,12 +183,12 @@ def _multiply(emit: Emitter, left: Any, right: Any, steps: Any, C: Any, adds: An
         with emit.loop(0, steps) as k:
             weights = [emit.load(emit.at(source, k, LANES), halves) for source in sources]
             for source, row_sums in zip(inputs, sums, strict=True):
-                x = emit.spread(emit.load(emit.at(source, k, strides[2]), I32), integers)
+                x = emit.broadcast(emit.load(emit.at(source, k, strides[2]), I32), integers)
                 for w, slot in zip(weights, row_sums, strict=True):
                     terms = emit.call(name, integers, builder.bitcast(x, halves), w)
                     builder.store(builder.add(builder.load(slot), terms), slot)
         for number, target, row_sums in zip(numbers, targets, sums, strict=True):
-            row_scale = emit.spread(builder.load(emit.at(row_scales.data, number)), floats)
+            row_scale = emit.broadcast(builder.load(emit.at(row_scales.data, number)), floats)
             for j, slot in zip(offsets, row_sums, strict=True):
                 scales = emit.load(emit.at(column_scales.data, emit.add(column, j)), floats)
                 old = builder.select(adds, emit.load(emit.at(target, j), floats), floats(None))

@@ -22,7 +22,7 @@ from nmst.nn.simd.int8_tiles import (
     emit_product,
     instructions,
 )
-from nmst.nn.simd.lanes import LANES, largest, load, maximum, spread, store
+from nmst.nn.simd.lanes import LANES, broadcast, load, maximum, reduce_max, store
 from nmst.nn.simd.tiling import aligned_empty, aligned_zeros
 
 ZERO = 64
@@ -155,13 +155,13 @@ def quantise_rows(X: Array, A: Array, scales: Array) -> None:
     if len(A) < rows or len(scales) < rows or A.shape[1] != depth or depth % LANES:
         raise ValueError("the shapes of the rows and their activations do not match")
     for row in range(rows):
-        peaks = spread(_SMALLEST_PEAK)
+        peaks = broadcast(_SMALLEST_PEAK)
         for k in range(0, depth, LANES):
             x = load(X, row, k)
             peaks = maximum(maximum(x, 0 - x), peaks)
-        scales[row] = largest(peaks) * _UNIT_SCALE
+        scales[row] = reduce_max(peaks) * _UNIT_SCALE
     for row in range(rows):  # apart, so that the CPU need not wait for each row's scale
-        inverse = spread(np.float32(1) / scales[row])
+        inverse = broadcast(np.float32(1) / scales[row])
         for k in range(0, depth, LANES):
             store(A, row, k, load(X, row, k) * inverse + ROUNDING)
 

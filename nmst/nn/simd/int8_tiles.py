@@ -173,7 +173,7 @@ class _Product:
             k, source = emit.index(places, step), emit.at(blocks, step, STEP * PANEL)
             weights = [emit.load(emit.at(source, j, STEP), self.vector) for j in self.offsets]
             for i, row in enumerate(inputs):
-                a = emit.spread(emit.load(emit.at(row, k), I32), self.vector)
+                a = emit.broadcast(emit.load(emit.at(row, k), I32), self.vector)
                 for w, total in zip(weights, totals[i * len(weights) :], strict=False):
                     builder.store(cpu.step(emit, builder.load(total), a, w), total)
 
@@ -183,7 +183,7 @@ class _Product:
         floats, totals = ir.VectorType(ir.FloatType(), self.cpu.width), iter(sums)
         scales, bias = emit.at(operands.column_scales, column), emit.at(operands.bias, column)
         for row in rows:
-            row_scale = emit.spread(builder.load(emit.at(operands.row_scales, row)), floats)
+            row_scale = emit.broadcast(builder.load(emit.at(operands.row_scales, row)), floats)
             target = emit.at(emit.at(operands.C, row, operands.columns), column)
             for j in self.offsets:
                 scale = builder.fmul(row_scale, emit.load(emit.at(scales, j), floats))

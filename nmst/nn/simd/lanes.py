@@ -35,8 +35,8 @@ class _Model(extending.models.PrimitiveModel):
 
 
 @extending.lower_cast(types.Number, LanesType)
-def _spread(context: Any, builder: Any, source: Any, target: Any, number: Any) -> Any:
-    return Emitter(builder, context, ()).spread(
+def _broadcast(context: Any, builder: Any, source: Any, target: Any, number: Any) -> Any:
+    return Emitter(builder, context, ()).broadcast(
         context.cast(builder, number, source, types.float32), _VECTOR
     )
 
@@ -91,12 +91,12 @@ def store(emit: Emitter, array: Any, row: Any, column: Any, x: Any) -> None:
 
 
 @on_lanes()
-def spread(emit: Emitter, number: Any) -> Any:
+def broadcast(emit: Emitter, number: Any) -> Any:
     return number
 
 
 @on_lanes()
-def fused(emit: Emitter, x: Any, y: Any, z: Any) -> Any:
+def fma(emit: Emitter, x: Any, y: Any, z: Any) -> Any:
     """x * y + z, rounded once where the CPU has that instruction."""
     return emit.multiply_add(x, y, z)
 
@@ -125,17 +125,17 @@ def _folded(emit: Emitter, x: ir.Value, combine: Callable[[Any, Any], ir.Value])
 
 
 @on_lanes(types.float32)
-def total(emit: Emitter, x: Any) -> Any:
+def reduce_sum(emit: Emitter, x: Any) -> Any:
     return _folded(emit, x, emit.builder.fadd)
 
 
 @on_lanes(types.float32)
-def largest(emit: Emitter, x: Any) -> Any:
+def reduce_max(emit: Emitter, x: Any) -> Any:
     return _folded(emit, x, emit.larger)
 
 
 @on_lanes(types.UniTuple(types.float32, 2))
-def totals(emit: Emitter, x: Any, y: Any) -> Any:
+def reduce_sums(emit: Emitter, x: Any, y: Any) -> Any:
     """The totals of x and of y, in about the time of one."""
     builder, low = emit.builder, [*range(LANES // 2), *range(LANES, LANES + LANES // 2)]
     both = builder.fadd(

@@ -15,7 +15,7 @@ from nmst.nn.embed import embed, sum_rows
 from nmst.nn.param import Params, Weight, constant, embeddings, glorot
 from nmst.nn.simd.floats import Linear
 from nmst.nn.simd.int8 import padded
-from nmst.nn.simd.lanes import LANES, fused, load, maximum, spread, store
+from nmst.nn.simd.lanes import LANES, broadcast, fma, load, maximum, store
 from nmst.nn.simd.tiling import aligned_empty
 
 WIDTH = 3 * LANES
@@ -106,15 +106,15 @@ def _add_layer(X: Array, passages: Array, stride: int, W: Array, bias: Array, Y:
     """The last row of X is zeros. Two atoms go at once, whose sums fill the registers."""
     for first in range(0, len(passages), 2):
         second = min(first + 1, len(passages) - 1)
-        a = b = c = d = e = f = spread(0)
+        a = b = c = d = e = f = broadcast(0)
         for side in range(3):
             step = (side - 1) * stride
             x, y = X[_neighbour(passages, first, step)], X[_neighbour(passages, second, step)]
             for k in range(WIDTH):
                 at = side * WIDTH + k
                 u, v, w = load(W, at, 0), load(W, at, LANES), load(W, at, 2 * LANES)
-                a, b, c = fused(x[k], u, a), fused(x[k], v, b), fused(x[k], w, c)
-                d, e, f = fused(y[k], u, d), fused(y[k], v, e), fused(y[k], w, f)
+                a, b, c = fma(x[k], u, a), fma(x[k], v, b), fma(x[k], w, c)
+                d, e, f = fma(y[k], u, d), fma(y[k], v, e), fma(y[k], w, f)
         for row, sums in ((first, (a, b, c)), (second, (d, e, f))):
             for third in range(3):
                 added = maximum(sums[third] + load(bias, 0, third * LANES), 0)

@@ -55,12 +55,12 @@ def test_every_gradient_matches_finite_differences(settings):
 def test_the_int8_path_follows_the_float_path(tiny_model):
     model = Bundle.load(tiny_model("joint", epochs=20)).model
     batch = model.encode(read_bytes(DEMO_TRAIN.read_bytes()), gold=False)
-    tuned, plain = model.predictor().score(batch), model.reference_predictor().score(batch)
-    assert (tuned.arcs - plain.arcs).std() < 0.03 * plain.arcs.std()
+    quantised, plain = model.predictor().score(batch), model.reference_predictor().score(batch)
+    assert (quantised.arcs - plain.arcs).std() < 0.03 * plain.arcs.std()
     heads = np.ones(len(batch.words), np.int32)
-    labels = [scores.labels(batch.words, heads) for scores in (tuned, plain)]
+    labels = [scores.labels(batch.words, heads) for scores in (quantised, plain)]
     assert (labels[0] - labels[1]).std() < 0.04 * labels[1].std()
-    assert (tuned.tags["feats"].hashes() == plain.tags["feats"].hashes()).mean() > 0.98
+    assert (quantised.tags["feats"].hashes() == plain.tags["feats"].hashes()).mean() > 0.98
 
 
 @pytest.mark.parametrize("use_tags", [False, True])

@@ -5,13 +5,13 @@ import pytest
 from nmst.nn.simd.fractions import tanh_fraction, twice_sigmoid_fraction
 from nmst.nn.simd.lanes import (
     LANES,
-    fused,
-    largest,
+    fma,
     load,
     maximum,
+    reduce_max,
+    reduce_sum,
+    reduce_sums,
     store,
-    total,
-    totals,
     where_greater,
 )
 from nmst.nn.simd.memory import BLOCK, copy_block
@@ -22,11 +22,11 @@ def test_each_operation_equals_numpy():
     def operate(X, levels, out):
         x, y = load(X, 0, 3), load(X, 1, 0)
         store(out, 0, 0, (2 - x) * y / 4 + load(levels, 0, 0))
-        store(out, 1, 0, fused(x, 3, y))
+        store(out, 1, 0, fma(x, 3, y))
         store(out, 2, 0, maximum(x, y))
         store(out, 3, 0, where_greater(x, y, 1, y))
         store(levels, 1, 0, x + 100.5)
-        return total(x), largest(x), totals(x, y)
+        return reduce_sum(x), reduce_max(x), reduce_sums(x, y)
 
     rng = np.random.default_rng(0)
     for _ in range(50):
@@ -58,7 +58,7 @@ def test_fractions_are_close_and_stay_in_range():
 
 
 def test_bounds_checks_cover_the_last_element():
-    lanes = numba.njit(lambda X, k: total(load(X, 0, k)), boundscheck=True)
+    lanes = numba.njit(lambda X, k: reduce_sum(load(X, 0, k)), boundscheck=True)
     block = numba.njit(lambda data, at, start: copy_block(data, at, data, start), boundscheck=True)
     X, data = np.ones((1, LANES + 1), np.float32), np.arange(BLOCK + 1, dtype=np.uint8)
     assert lanes(X, 1) == LANES

@@ -16,12 +16,12 @@ from nmst.nn.param import Params, Weight
 from nmst.nn.simd.int8 import Activations, Affine
 
 
-class TunedEncoder(Protocol):
+class Int8Encoder(Protocol):
     """Each row is rounded and summed on its own, whatever else is in the batch."""
 
     def __call__(self, batch: Batch) -> Activations: ...
 
-    def reading(self, W: Array, bias: Array) -> Affine:
+    def adapt_layer(self, W: Array, bias: Array) -> Affine:
         """The layer that makes of these activations what this one makes of the plain vectors."""
 
 
@@ -56,7 +56,7 @@ class Encoder(Protocol):
         Without `rng`, nothing is dropped.
         """
 
-    def tuned(self, params: Params) -> TunedEncoder: ...
+    def quantised(self, params: Params) -> Int8Encoder: ...
 
     def put(self, state: State, params: Params) -> None:
         """Save all but those of its weights that have a way to be `stored`."""

@@ -29,7 +29,7 @@ from nmst.nn.dense import dropout
 from nmst.nn.norm import layer_norm, standardise
 from nmst.nn.packing import pack_sequences
 from nmst.nn.param import Params, Weight, constant, uniform
-from nmst.nn.quantised import QuantisedLSTM, rounded_inputs
+from nmst.nn.quantised import QuantisedLSTM, quantised_inputs
 from nmst.nn.recurrent import bilstm
 from nmst.nn.simd.floats import Linear
 from nmst.nn.simd.int8 import Activations, Affine, unit_scales
@@ -83,7 +83,7 @@ class LSTM:
 
     def encode(self, sentences: Sentences, gold: dict[str, Array]) -> Batch:
         types, of_word = distinct_words(sentences, self.config.use_tags)
-        if not gold:  # the tuned encoder remembers most types, and looks up only the others
+        if not gold:  # the int8 encoder remembers most types, and looks up only the others
             return Batch.from_words(sentences.offsets, {"type": of_word}, types=types)
         if self.neighbours:
             gold = gold | {"neighbours": self.neighbours.classes(gold, sentences.offsets)}
@@ -138,14 +138,14 @@ class LSTM:
 
         return X, backprop
 
-    def tuned(self, params: Params) -> "_Tuned":
-        return _Tuned(self, {name: param.value for name, param in params.items()})
+    def quantised(self, params: Params) -> "_Int8LSTM":
+        return _Int8LSTM(self, {name: param.value for name, param in params.items()})
 
     def put(self, state: State, params: Params) -> None:
         self.lexicon.put(state)
 
 
-class _Tuned:
+class _Int8LSTM:
     def __init__(self, plain: LSTM, p: dict[str, Array]):
         self._tables = {name: p[name] for name in plain.lexicon.indexes}
         self._vectors = Linear(p["vector_projection"]) if "vector_projection" in p else None
@@ -177,8 +177,8 @@ class _Tuned:
 
     def _embedded(self, tables: dict[str, Array]) -> Activations:
         vectors = None if self._vectors is None else self._vectors(tables["vectors"])
-        return rounded_inputs(standardise(embed_types(self._tables, tables, vectors))[0])
+        return quantised_inputs(standardise(embed_types(self._tables, tables, vectors))[0])
 
-    def reading(self, W: Array, bias: Array) -> Affine:
+    def adapt_layer(self, W: Array, bias: Array) -> Affine:
         """The LSTM gives its output divided by its depth."""
-        return self._lstm.reading_output(self._depth * W), bias
+        return self._lstm.padded_for_output(self._depth * W), bias

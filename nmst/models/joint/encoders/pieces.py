@@ -28,7 +28,7 @@ class Sequences(NamedTuple):
     ends: Array  # (R, 2) where each row's first and last piece have the most context
 
 
-class Splitter:
+class PieceTokenizer:
     """Each word is cut by itself, as if a space came before it. Threads may share it."""
 
     def __init__(self, description: bytes, count: int):

@@ -3,11 +3,11 @@
 from nmst.core.arrays import Array
 from nmst.machine.jit import kernel
 from nmst.nn.simd.int8 import Activations, Affine, multiply, side_by_side
-from nmst.nn.simd.lanes import LANES, fused, load, spread, total
+from nmst.nn.simd.lanes import LANES, broadcast, fma, load, reduce_sum
 from nmst.nn.simd.tiling import aligned_empty
 
 
-class Matcher:
+class DotProductScorer:
     """`matching.pair_products`."""
 
     def __init__(self, dependent: Affine, head: Affine):
@@ -26,8 +26,8 @@ def _add_products(roles: Array, width: int, scale: float, offsets: Array, scores
     for sentence in range(len(offsets) - 1):
         for d in range(offsets[sentence], offsets[sentence + 1]):
             for h in range(offsets[sentence], offsets[sentence + 1]):
-                sums = spread(0)
+                sums = broadcast(0)
                 for k in range(0, width, LANES):
-                    sums = fused(load(roles, d, k), load(roles, h, width + k), sums)
-                scores[at] += scale * total(sums)
+                    sums = fma(load(roles, d, k), load(roles, h, width + k), sums)
+                scores[at] += scale * reduce_sum(sums)
                 at += 1

@@ -6,25 +6,25 @@ from nmst.core.arrays import Array
 from nmst.core.batch import Batch
 from nmst.decoding.graph import Scores
 from nmst.models.joint.heads import DISTANCES, Heads
-from nmst.models.joint.tuned.arcs import ArcScorer
-from nmst.models.joint.tuned.labels import Labeller
-from nmst.models.joint.tuned.matches import Matcher
-from nmst.models.joint.tuned.tags import Tagger
+from nmst.models.joint.int8.arcs import ArcScorer
+from nmst.models.joint.int8.labels import Labeller
+from nmst.models.joint.int8.matches import DotProductScorer
+from nmst.models.joint.int8.tags import Tagger
 from nmst.nn.embed import sum_rows
 from nmst.nn.simd.int8 import Activations, Affine
 
 
-class TunedHeads:
-    def __init__(self, plain: Heads, reading: Callable[[Array, Array], Affine]):
+class Int8Heads:
+    def __init__(self, plain: Heads, adapt_layer: Callable[[Array, Array], Affine]):
         p, self._tagset = {name: param.value for name, param in plain.params.items()}, plain.tagset
-        W, bias = reading(p["roles"], p["roles_bias"])
+        W, bias = adapt_layer(p["roles"], p["roles_bias"])
         roles = {role: (W[:, at], bias[at]) for role, at in plain.role_columns().items()}
         self._arcs = ArcScorer(
             roles["arc_dependent"], roles["arc_head"], p["arc_distances"], p["arc_output"]
         )
         self._matches = None
         if plain.config.match_size():
-            self._matches = Matcher(roles["match_dependent"], roles["match_head"])
+            self._matches = DotProductScorer(roles["match_dependent"], roles["match_head"])
         self._labels = Labeller(
             roles["label_dependent"], roles["label_head"], p["label_distances"],
             (p["labels"], p["labels_bias"]),

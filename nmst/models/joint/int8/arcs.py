@@ -13,7 +13,7 @@ from nmst.nn.simd.int8 import (
     padded,
     side_by_side,
 )
-from nmst.nn.simd.lanes import LANES, fused, load, maximum, spread, store, total, totals
+from nmst.nn.simd.lanes import LANES, broadcast, fma, load, maximum, reduce_sum, reduce_sums, store
 from nmst.nn.simd.tiling import aligned_empty
 
 _ROWS = 96
@@ -55,7 +55,7 @@ def _arcs(
     `buckets` has distance 0 in its middle. Unsigned indices spare the test for negative ones.
     """
     (distances, w, buckets), (roles, own_sums) = scorer, scratch
-    width, middle = w.shape[1], len(buckets) // 2
+    width, midpoint = w.shape[1], len(buckets) // 2
     first_row = ready = at = int64(0)
     for sentence in range(len(offsets) - 1):
         if sentence == ready:
@@ -66,21 +66,21 @@ def _arcs(
             multiply(encoded.rounded[span], encoded.scales[span], weights, roles)
         root, size = offsets[sentence] - first_row, offsets[sentence + 1] - offsets[sentence]
         for d in range(1, size):
-            own = from_root = spread(0)
+            own = from_root = broadcast(0)
             for k in range(0, width, LANES):
                 by_d, wk = load(roles, root + d, k), load(w, 0, k)
-                own = fused(wk, by_d, own)
+                own = fma(wk, by_d, own)
                 by_root = load(roles, root, width + k) + load(distances, 0, k)
-                from_root = fused(wk, maximum(by_root - by_d, 0), from_root)
+                from_root = fma(wk, maximum(by_root - by_d, 0), from_root)
             store(own_sums, d, 0, 0 - own)
-            scores[at + d * size] = total(from_root)
+            scores[at + d * size] = reduce_sum(from_root)
         for pair in range(1, size if size > 2 else 0, 2):  # a lone word has no head but ROOT
             d = min(pair, size - 2)  # an odd one out overlaps the pair before it
             for other in range(1, size, 2):
                 h = min(other, size - 2)
-                level = buckets[np.uintp(middle + h - d)]
-                before = buckets[np.uintp(middle + h - d - 1)]
-                after = buckets[np.uintp(middle + h - d + 1)]
+                level = buckets[np.uintp(midpoint + h - d)]
+                before = buckets[np.uintp(midpoint + h - d - 1)]
+                after = buckets[np.uintp(midpoint + h - d + 1)]
                 to_dh = to_di = load(own_sums, d, 0)
                 to_eh = to_ei = load(own_sums, d + 1, 0)
                 for k in range(0, width, LANES):
@@ -88,11 +88,11 @@ def _arcs(
                     by_h = load(roles, root + h, width + k)
                     by_i = load(roles, root + h + 1, width + k)
                     wk, by_level = load(w, 0, k), load(distances, level, k)
-                    to_dh = fused(wk, maximum(by_h + by_level, by_d), to_dh)
-                    to_di = fused(wk, maximum(by_i + load(distances, after, k), by_d), to_di)
-                    to_eh = fused(wk, maximum(by_h + load(distances, before, k), by_e), to_eh)
-                    to_ei = fused(wk, maximum(by_i + by_level, by_e), to_ei)
+                    to_dh = fma(wk, maximum(by_h + by_level, by_d), to_dh)
+                    to_di = fma(wk, maximum(by_i + load(distances, after, k), by_d), to_di)
+                    to_eh = fma(wk, maximum(by_h + load(distances, before, k), by_e), to_eh)
+                    to_ei = fma(wk, maximum(by_i + by_level, by_e), to_ei)
                 of_d, of_e = at + d * size + h, at + (d + 1) * size + h
-                scores[np.uintp(of_d)], scores[np.uintp(of_d + 1)] = totals(to_dh, to_di)
-                scores[np.uintp(of_e)], scores[np.uintp(of_e + 1)] = totals(to_eh, to_ei)
+                scores[np.uintp(of_d)], scores[np.uintp(of_d + 1)] = reduce_sums(to_dh, to_di)
+                scores[np.uintp(of_e)], scores[np.uintp(of_e + 1)] = reduce_sums(to_eh, to_ei)
         at += size * size

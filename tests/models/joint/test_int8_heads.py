@@ -5,9 +5,9 @@ import pytest
 
 from nmst.core.arrays import offsets_of
 from nmst.models.joint.heads import DISTANCES
-from nmst.models.joint.tuned.arcs import ArcScorer
-from nmst.models.joint.tuned.labels import Labeller
-from nmst.models.joint.tuned.tags import Tagger
+from nmst.models.joint.int8.arcs import ArcScorer
+from nmst.models.joint.int8.labels import Labeller
+from nmst.models.joint.int8.tags import Tagger
 from nmst.nn.simd.int8 import Activations
 
 ROWS, DEPTH = 330, 64

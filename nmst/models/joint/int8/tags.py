@@ -15,7 +15,7 @@ from nmst.nn.simd.int8 import (
     quantise_rows,
 )
 from nmst.nn.simd.int8_tiles import PANEL
-from nmst.nn.simd.lanes import LANES, largest, load, maximum, spread, where_greater
+from nmst.nn.simd.lanes import LANES, broadcast, load, maximum, reduce_max, where_greater
 
 _ROWS = 48
 _LOWEST = np.finfo(np.float32).min
@@ -46,9 +46,9 @@ def _tags(
         quantise_rows(hidden[:count], rounded, scales)
         multiply(rounded[:count], scales, output, scores)
         for i in range(count):
-            best, places = spread(_LOWEST), spread(0)
+            best, places = broadcast(_LOWEST), broadcast(0)
             place = 0 - load(lane_numbers, 0, 0)  # negated, so that the first is the largest
             for k in range(0, scores.shape[1], LANES):
                 places = where_greater(load(scores, i, k), best, place, places)
                 best, place = maximum(load(scores, i, k), best), place - LANES
-            tags[first + i] = -largest(where_greater(largest(best), best, _LOWEST, places))
+            tags[first + i] = -reduce_max(where_greater(reduce_max(best), best, _LOWEST, places))

@@ -12,9 +12,9 @@ from nmst.core.state import State
 from nmst.core.strings import byte_array
 from nmst.embeddings.hub_files import ModelFiles
 from nmst.embeddings.pretrained import Pretrained
-from nmst.models.joint.encoders.pieces import Sequences, Splitter
+from nmst.models.joint.encoders.pieces import PieceTokenizer, Sequences
 from nmst.nn.norm import standardise
-from nmst.nn.quantised_transformer import check_layer, stored_evening, unrounded
+from nmst.nn.quantised_transformer import check_layer, dequantised_weight, stored_smoothing
 from nmst.nn.storage import int8_rows
 from nmst.nn.transformer import Shape
 
@@ -23,9 +23,9 @@ _ROWS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
+class Backbone:
     shape: Shape
-    splitter: Splitter
+    tokenizer: PieceTokenizer
     embeddings: dict[str, Array]
     weight: Callable[[int, str], Array]  # a layer's, in float32
     saved: State | None = None  # if it is from a model file
@@ -53,32 +53,35 @@ class Stack:
                 State({}, arrays | {"pieces": pieces, "scales": scales}), model.shape
             )
             weight = files.reporting_damage()(model.weight)
-            return cls(model.shape, Splitter(tokenizer, len(pieces)), arrays, weight)
+            return cls(model.shape, PieceTokenizer(tokenizer, len(pieces)), arrays, weight)
 
     @classmethod
     def from_state(cls, state: State, layers: int) -> Self:
-        shape, tokenizer = Shape(*state.meta["shape"]), state.array("tokenizer", np.uint8, (None,))
+        shape, description = (
+            Shape(*state.meta["shape"]),
+            state.array("tokenizer", np.uint8, (None,)),
+        )
         embeddings = _embeddings(state, shape)
         for layer in range(layers):
             check_layer(state.part(f"layer{layer}"), shape)
-        stored_evening(state, "output_evening", shape.width)
+        stored_smoothing(state, "output_evening", shape.width)
 
         def weight(layer: int, name: str) -> Array:
-            return unrounded(state.part(f"layer{layer}"), shape, name)
+            return dequantised_weight(state.part(f"layer{layer}"), shape, name)
 
-        splitter = Splitter(tokenizer.tobytes(), len(embeddings["pieces"]))
-        return cls(shape, splitter, embeddings, weight, state)
+        tokenizer = PieceTokenizer(description.tobytes(), len(embeddings["pieces"]))
+        return cls(shape, tokenizer, embeddings, weight, state)
 
-    def state(self, layers: list[State], output_evening: Array) -> State:
+    def state(self, layers: list[State], output_smoothing: Array) -> State:
         state = State({"needs_format": 2, "shape": self.shape}, dict(self.embeddings))
-        state.arrays["tokenizer"] = byte_array(self.splitter.description)
-        state.arrays["output_evening"] = output_evening
+        state.arrays["tokenizer"] = byte_array(self.tokenizer.description)
+        state.arrays["output_evening"] = output_smoothing
         for number, layer in enumerate(layers):
             state.put_part(f"layer{number}", layer)
         return state
 
     def sequences(self, batch: Batch) -> Sequences:
-        return self.splitter.sequences(batch, len(self.embeddings["positions"]))
+        return self.tokenizer.sequences(batch, len(self.embeddings["positions"]))
 
     def inputs(self, pieces: Array, positions: Array) -> Array:
         e = self.embeddings

@@ -43,11 +43,11 @@ def trained(tmp_path_factory):
 def test_attention_equals_numpy(heads, size):
     offsets = offsets_of(np.array([3, 16, 37, 4, 17]))
     QKV = 2 * np.random.default_rng(0).standard_normal((offsets[-1], 3 * heads * size), np.float32)
-    tuned = Attention(len(QKV), heads * size, heads, offsets)
-    tuned.inputs[:, : QKV.shape[1]] = QKV
-    tuned.run()
+    quantised = Attention(len(QKV), heads * size, heads, offsets)
+    quantised.inputs[:, : QKV.shape[1]] = QKV
+    quantised.run()
     expected, _ = attention(QKV, offsets, heads)
-    np.testing.assert_allclose(tuned.outputs[:, : heads * size], expected, atol=2e-3)
+    np.testing.assert_allclose(quantised.outputs[:, : heads * size], expected, atol=2e-3)
 
 
 @pytest.mark.parametrize("frozen", [0, 1, 2])
@@ -58,10 +58,10 @@ def test_the_int8_path_follows_the_float_path_despite_a_huge_channel(frozen):
     if not frozen:
         model.params["layer0.mix_shift"].value[5] += 40
     batch = model.encode(DEMO, gold=False)
-    tuned, plain = model.predictor().score(batch), model.reference_predictor().score(batch)
+    quantised, plain = model.predictor().score(batch), model.reference_predictor().score(batch)
     is_arc = np.concatenate([1 - np.eye(n) * (np.arange(n) > 0) for n in DEMO.lengths + 1], None)
     is_arc *= np.concatenate([np.arange(n).repeat(n) > 0 for n in DEMO.lengths + 1])
-    assert (tuned.arcs - plain.arcs)[is_arc > 0].std() < 0.06 * plain.arcs[is_arc > 0].std()
+    assert (quantised.arcs - plain.arcs)[is_arc > 0].std() < 0.06 * plain.arcs[is_arc > 0].std()
 
 
 def test_the_file_holds_all_and_scores_what_training_did(cli, trained):
