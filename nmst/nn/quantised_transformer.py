@@ -198,7 +198,7 @@ def _add_and_normalise(
     width: int,
     epsilon: float,
 ) -> None:
-    """X becomes the layer norm of X + C + midpoints * column_sums, over its first `width` columns."""
+    """X becomes the layer norm of X + C + midpoints * column_sums, over `width` columns."""
     for row in range(len(X)):
         sums = squares = broadcast(0)
         for k in range(0, X.shape[1], LANES):
