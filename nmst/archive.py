@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from io import BufferedIOBase, BytesIO
 from typing import Any, TypeVar
 
@@ -16,7 +17,7 @@ from nmst.core.state import State
 from nmst.errors import InputError
 from nmst.machine.files import PathName, open_input, source_name
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # With the metadata under one key, and so in one order, equal models give equal files.
 _SIGNATURE = b'{"__metadata__":{"nmst":'
 _LENGTH_BYTES = 8
@@ -35,6 +36,13 @@ _SIGNS_OF_DAMAGE = (
 Loaded = TypeVar("Loaded")
 
 
+@dataclass(frozen=True)
+class SavedState(State):
+    """A file's contents as they are, in the format that it was written in."""
+
+    format_version: int = FORMAT_VERSION
+
+
 def write(stream: BufferedIOBase, kind: str, state: State) -> None:
     """`kind` says what the file holds, such as "model" or "vector".
 
@@ -42,7 +50,8 @@ def write(stream: BufferedIOBase, kind: str, state: State) -> None:
     """
     by_alignment = sorted(state.arrays.items(), key=lambda item: (-item[1].itemsize, item[0]))
     arrays = {name: np.ascontiguousarray(array) for name, array in by_alignment}
-    header = {"format_version": _format_needed(state.meta), "kind": kind, "meta": state.meta}
+    version = state.format_version if isinstance(state, SavedState) else FORMAT_VERSION
+    header = {"format_version": version, "kind": kind, "meta": state.meta}
     header["checksum"] = _checksum(header, arrays)
     entries: dict[str, Any] = {"__metadata__": {"nmst": json.dumps(header)}}
     end = 0
@@ -55,12 +64,6 @@ def write(stream: BufferedIOBase, kind: str, state: State) -> None:
     stream.write(len(text).to_bytes(_LENGTH_BYTES, "little") + text)
     for array in arrays.values():
         stream.write(array.reshape(-1).view(np.uint8).data)
-
-
-def _format_needed(meta: dict[str, Any]) -> int:
-    """The oldest that will do, so that older releases can read what they understand."""
-    parts = [_format_needed(part) for part in meta.values() if isinstance(part, dict)]
-    return max([meta.get("needs_format", 1), *parts])
 
 
 def to_bytes(kind: str, state: State) -> bytes:
@@ -87,11 +90,13 @@ def read(path: PathName, kind: str) -> bytes:
     raise InputError(cause, source_name(path))
 
 
-def load(path: PathName, kind: str, build: Callable[[State], Loaded]) -> Loaded:
+def load(path: PathName, kind: str, build: Callable[[SavedState], Loaded]) -> Loaded:
     return from_bytes(read(path, kind), source_name(path), kind, build)
 
 
-def from_bytes(data: bytes, source: str, kind: str, build: Callable[[State], Loaded]) -> Loaded:
+def from_bytes(
+    data: bytes, source: str, kind: str, build: Callable[[SavedState], Loaded]
+) -> Loaded:
     """Check what `read` gave, and build an object from its State."""
     with reporting_damage(source):
         found, _, state = unpack(data)
@@ -113,7 +118,7 @@ def reporting_damage(source: str) -> Iterator[None]:
         raise InputError(f"the file is damaged: {error}", source) from None
 
 
-def unpack(data: bytes) -> tuple[str, int, State]:
+def unpack(data: bytes) -> tuple[str, int, SavedState]:
     """A file's kind, format version and contents. Call it under `reporting_damage`."""
     body = _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES], "little")
     if body > len(data):
@@ -132,7 +137,8 @@ def unpack(data: bytes) -> tuple[str, int, State]:
     if header.pop("checksum") != _checksum(header, arrays):
         raise ValueError("its checksum does not match")
     arrays = {name: np.require(array, requirements=["A", "W"]) for name, array in arrays.items()}
-    return header["kind"], header["format_version"], State(header["meta"], arrays)
+    version = header["format_version"]
+    return header["kind"], version, SavedState(header["meta"], arrays, version)
 
 
 def _checksum(header: dict[str, Any], arrays: dict[str, Array]) -> str:

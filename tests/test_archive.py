@@ -92,13 +92,13 @@ def test_a_file_of_the_other_kind(load):
         load(DATA, "vector")
 
 
-def test_a_file_has_the_oldest_format_that_its_parts_allow():
-    needy = State({"part": {"inner": {"needs_format": 2}}, "other": {}})
-    assert [archive.unpack(archive.to_bytes("model", s))[1] for s in (STATE, needy)] == [1, 2]
+def test_new_contents_get_the_newest_format_and_old_ones_keep_theirs():
+    old = archive.SavedState(STATE.meta, STATE.arrays, 1)
+    assert [archive.unpack(archive.to_bytes("model", s))[1] for s in (STATE, old)] == [3, 1]
 
 
 def test_a_newer_file(load):
-    newer = archive.to_bytes("model", State({"needs_format": archive.FORMAT_VERSION + 1}))
+    newer = archive.to_bytes("model", archive.SavedState({}, {}, archive.FORMAT_VERSION + 1))
     with pytest.raises(InputError, match="newer nmst"):
         load(newer)
 

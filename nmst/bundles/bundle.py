@@ -5,6 +5,7 @@ from io import BufferedIOBase
 from typing import Any
 
 from nmst import archive
+from nmst.bundles.migrations import migrated
 from nmst.bundles.names import model_path
 from nmst.core.arrays import Array
 from nmst.core.state import State
@@ -47,8 +48,7 @@ class Bundle:
         settings = asdict(self.model.config)
         state = State({"architecture": self.architecture, "settings": settings})
         state.meta.update(record=self.record, temperatures=asdict(self.temperatures))
-        if self.cleans_words:
-            state.meta.update(cleans_words=True, needs_format=2)
+        state.meta["cleans_words"] = self.cleans_words
         state.put_strings("words", self.words.strings)
         state.put_part("model", self.model.state())
         if self.vectors is not None:
@@ -63,7 +63,8 @@ class Bundle:
         return archive.load(model_path(name), KIND, cls.from_state)
 
     @classmethod
-    def from_state(cls, state: State) -> "Bundle":
+    def from_state(cls, saved: archive.SavedState) -> "Bundle":
+        state = migrated(saved)
         architecture = state.meta["architecture"]
         if architecture not in ARCHITECTURES:
             raise InputError(f"written by a newer nmst: no architecture {architecture!r} here")
@@ -85,5 +86,5 @@ class Bundle:
             TreeRules.from_state(state.part("rules"), model.labels)
             if "rules" in state.meta
             else None,
-            bool(state.meta.get("cleans_words")),
+            bool(state.meta["cleans_words"]),
         )

@@ -36,6 +36,35 @@ def installed() -> dict[str, Path]:
     return {path.stem: path for path in paths if _is_name(path.stem)}
 
 
+def built_in() -> dict[str, Path]:
+    """The models in the package, by their language's code. English is first."""
+    english = Path(BUNDLED_MODEL)
+    others = sorted(path for path in english.parent.glob(f"*{_SUFFIX}") if path != english)
+    return {BUNDLED_LANGUAGE: english} | {path.stem: path for path in others}
+
+
+def language_models() -> dict[str, Path]:
+    """For each language that has a model, the one that its code stands for. English is first."""
+    models, found = installed(), built_in()
+    if not models:  # so the catalogue need not be read
+        return found
+    from nmst.languages import catalogue
+
+    # Later ones win: a language's default treebank over its others, and its own code over both.
+    entries = catalogue.entries()
+    for entry in reversed(entries):
+        if entry.name in models and entry.code != BUNDLED_LANGUAGE:
+            found[entry.code] = models[entry.name]
+    return found | {entry.code: models[entry.code] for entry in entries if entry.code in models}
+
+
+def language_of(model: str | os.PathLike[str]) -> str | None:
+    """The code of a model file's language, if it records one."""
+    from nmst.bundles.record import language_in, record_of
+
+    return language_in(record_of(model))
+
+
 def _is_name(name: str) -> bool:
     return bool(_NAME.fullmatch(name)) and name != BUNDLED_NAME and not name.endswith(_SUFFIX)
 
@@ -65,12 +94,13 @@ def _by_catalogue(name: str, models: dict[str, Path]) -> str | Path | None:
     if short == BUNDLED_LANGUAGE:
         return BUNDLED_MODEL
     if short == entry.code:  # the language, by whichever of its treebanks is here
-        paths = [models[e.name] for e in catalogue.treebanks_of(short) if e.name in models]
+        path = language_models().get(short)
     else:  # the treebank, under its language's name
-        paths = [p for key, p in models.items() if key == entry.code and treebank_of(p) == short]
-    if not paths and short == BUNDLED_TREEBANK:
+        paths = [among[entry.code] for among in (models, built_in()) if entry.code in among]
+        path = next((path for path in paths if treebank_of(path) == short), None)
+    if path is None and short == BUNDLED_TREEBANK:
         return BUNDLED_MODEL
-    if not paths:
+    if path is None:
         cause = f"no such file, and no such {entry.language} model is installed"
         raise InputError(f"{cause}; run `nmst get {short}`", name)
-    return paths[0]
+    return path

@@ -21,6 +21,16 @@ def treebank_of(model: PathName) -> str | None:
     return record_of(model).get("treebank")
 
 
+def language_in(record: Mapping[str, Any]) -> str | None:
+    """The code of the language that a model's record names."""
+    if "lang" in record:
+        return str(record["lang"])
+    from nmst.languages import catalogue
+
+    found = catalogue.find(str(record.get("treebank") or record.get("language")))
+    return found[1].code if found else None
+
+
 def write_with_record(model: PathName, output: PathName, facts: Mapping[str, Any]) -> None:
     """The weights stay as they are."""
     state = archive.load(model, "model", lambda state: state)

@@ -66,7 +66,7 @@ class TreeRules:
     def state(self) -> State:
         arrays = {"directions": self.directions, "tags": self.tags.keys, "by_tag": self.by_tag}
         arrays["counts"] = self.counts.astype(np.int32)
-        return State({"needs_format": 2}, arrays | self.shapes._asdict())
+        return State({}, arrays | self.shapes._asdict())
 
     @classmethod
     def from_state(cls, state: State, labels: Labels) -> "TreeRules":

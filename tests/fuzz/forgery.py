@@ -20,10 +20,7 @@ def broken_archive(rng, data):
     edits += [_edit_values, _resize_everywhere] * 2
     for _ in range(size(rng, 4)):
         rng.choice(edits)(rng, state)
-    try:
-        return archive.to_bytes(kind, state)
-    except TypeError:  # the writer itself reads `needs_format`
-        return _with_damaged_header(rng, data)
+    return archive.to_bytes(kind, state)
 
 
 def _with_damaged_header(rng, data):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 from nmst.errors import UsageError
 from nmst.models.config import PLENTY
@@ -124,8 +124,3 @@ class JointConfig(HeadsConfig):
         for name, least in _TAUGHT.items():
             found[name] = round(found[name] + (least - found[name]) * glut, 2)
         return found | {"batch_words": round(found["batch_words"] * 2**glut)}
-
-    @classmethod
-    def from_saved(cls, settings: Mapping[str, Any]) -> Self:
-        """A file without `input_dropout` had one rate for the input and the layers."""
-        return super().from_saved({"input_dropout": settings["dropout"], **settings})

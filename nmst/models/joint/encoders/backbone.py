@@ -73,7 +73,7 @@ class Backbone:
         return cls(shape, tokenizer, embeddings, weight, state)
 
     def state(self, layers: list[State], output_smoothing: Array) -> State:
-        state = State({"needs_format": 2, "shape": self.shape}, dict(self.embeddings))
+        state = State({"shape": self.shape}, dict(self.embeddings))
         state.arrays["tokenizer"] = byte_array(self.tokenizer.description)
         state.arrays["output_evening"] = output_smoothing
         for number, layer in enumerate(layers):

@@ -1,0 +1,7 @@
+"""From the tokenizer of formats 1 and 2 to today's."""
+
+from nmst.core.state import State
+
+
+def upgrade_tokenizer(old: State) -> State:
+    return old
