@@ -1,5 +1,6 @@
-"""Words as a reader sees them: without invisible characters, and with ligatures spelled out."""
+"""Words as a reader sees them: without invisible characters, ligatures or HTML entities."""
 
+import html
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -9,12 +10,16 @@ import numpy as np
 from nmst.core.arrays import Array
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
+from nmst.words.markup import ENTITY
 
 # Soft hyphen, zero-width space, word joiner and marks of direction. Joiners are part of spelling.
 _INVISIBLE = "\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069"
 _LIGATURES = "\u0132\u0133\ufb00-\ufb06\ufb13-\ufb17"
 _UNCLEAN = re.compile(f"[{_INVISIBLE}]+|[{_LIGATURES}]")
 _ANY_UNCLEAN = re.compile(f"[{_INVISIBLE}{_LIGATURES}]")
+_ENTITY = re.compile(ENTITY)
+# A hyphen and a space between two letters: the word was broken over a line.
+_LINE_BREAK = re.compile(r"[-\u00ad\u2010] (?<=\w..)(?=(\w))")
 
 
 def _replacement(match: re.Match[str]) -> str:
@@ -34,12 +39,30 @@ def clean(text: str) -> str:
     return text if _is_clean(text) else _UNCLEAN.sub(_replacement, text)
 
 
+def _unescaped(entity: re.Match[str]) -> str:
+    text = html.unescape(entity[0])
+    return text if text.strip() else entity[0]
+
+
+def _rejoined(line_break: re.Match[str]) -> str:
+    """Before a capital or a digit, the hyphen is the word's own."""
+    following = line_break[1]
+    return "-" if following.isupper() or following.isdigit() else ""
+
+
+def _clean_words(lines: str) -> str:
+    if " " in lines:
+        lines = _LINE_BREAK.sub(_rejoined, lines)
+    return clean(_ENTITY.sub(_unescaped, lines))
+
+
 def cleaned_columns(sentences: Sentences, *names: str) -> dict[str, Strings]:
-    """Those of the columns that cleaning changes."""
+    """Those of the named columns that cleaning changes. It also rejoins broken words."""
     changed = {}
     for name in sentences.columns.keys() & names:
-        if not _is_clean(lines := sentences.columns[name].lines().decode()):
-            changed[name] = Strings.from_lines(clean(lines).encode())
+        lines = sentences.columns[name].lines().decode()
+        if (cleaned := _clean_words(lines)) != lines:
+            changed[name] = Strings.from_lines(cleaned.encode())
     return changed
 
 

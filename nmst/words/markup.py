@@ -1,0 +1,201 @@
+"""HTML tags and Markdown markers are hidden from the parser, and then attached as punctuation."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nmst.core.arrays import Array, gather_sequences
+from nmst.core.predictions import Predictions
+from nmst.core.sentences import Sentences
+from nmst.core.strings import Strings
+from nmst.words.punctuation import lacks_space_after
+
+HTML_TAG = r"</?[A-Za-z][A-Za-z0-9:-]*(?:\s[^<>]*)?/?>|<[!?][^<>]*>"
+ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
+LABEL = "punct"
+
+_HTML_TAG = re.compile(HTML_TAG)
+_TAG_NAME = re.compile(r"</?([^\s/>]*)")
+_LONG_MARKERS = ("**", "***", "__", "___", "~~", "```")
+_SHORT_MARKERS = ("*", "_", "`")  # these are markup only in pairs
+_LINE_MARKER = re.compile(r"#{1,6}|>")  # of a heading or a block quotation
+_SPACE_ENTITY = "&nbsp;"
+_COLUMN_VALUES = {"upos": "PUNCT", "deprel": LABEL}
+
+_CAN_START_MARKUP = np.zeros(256, bool)
+_CAN_START_MARKUP[list(b"<>*_~`#&]")] = True
+
+
+class _Marker(NamedTuple):
+    """A markup token, by its position in a sentence, and the positions that it applies to."""
+
+    position: int
+    scope: range
+
+
+@dataclass(frozen=True, eq=False)
+class Markup:
+    """The markup tokens of some sentences."""
+
+    sentences: Sentences
+    markers: dict[int, list[_Marker]]  # by sentence
+    is_markup: Array  # (W,)
+
+    @classmethod
+    def find(cls, sentences: Sentences) -> "Markup | None":
+        """None if there is none. A sentence that has nothing else is left as it is."""
+        forms, offsets = sentences.column("form"), sentences.offsets
+        first_bytes = forms.data.take(forms.starts, mode="clip")
+        (suspects,) = _CAN_START_MARKUP.take(first_bytes).nonzero()
+        if not len(suspects):
+            return None
+        touches_next = lacks_space_after(sentences)
+        markers, is_markup = {}, np.zeros(len(forms), bool)
+        for sentence in np.unique(offsets.searchsorted(suspects, "right") - 1).tolist():
+            start, end = offsets[sentence : sentence + 2].tolist()
+            found = _find_markers(forms[start:end].to_list(), touches_next[start:end].tolist())
+            if 0 < len(found) < end - start:
+                markers[sentence] = found
+                is_markup[[start + marker.position for marker in found]] = True
+        return cls(sentences, markers, is_markup) if markers else None
+
+    def removed(self) -> Sentences:
+        """The sentences without their markup: for a model to read, and not to be written."""
+        sentences, kept = self.sentences, np.flatnonzero(~self.is_markup)
+        multiwords = sentences.multiwords
+        return replace(
+            sentences,
+            columns={name: column[kept] for name, column in sentences.columns.items()},
+            offsets=kept.searchsorted(sentences.offsets),
+            multiwords=replace(
+                multiwords,
+                firsts=kept.searchsorted(multiwords.firsts),
+                lasts=kept.searchsorted(multiwords.lasts),
+            ),
+            lines=sentences.lines[kept],
+            spans=None,
+            replaced_fields={},
+        )
+
+    def restored(self, predictions: Predictions, *, retag: bool) -> Predictions:
+        """Turns predictions for `removed()` into predictions for the whole sentences."""
+        sentences, sentence_of_tree = self.sentences, np.arange(len(self.sentences))
+        if predictions.ranks is not None:
+            sentence_of_tree = np.cumsum(predictions.ranks == 0) - 1
+            sentences = sentences.select(sentence_of_tree)
+        is_markup = self.is_markup[gather_sequences(self.sentences.offsets, sentence_of_tree)[0]]
+        rows = np.maximum(np.cumsum(~is_markup) - 1, 0)  # of each word, among the predictions
+
+        columns = {}
+        for name, predicted in predictions.columns.items():
+            if name == "head":
+                heads = self._heads(predicted.numbers(), sentences, sentence_of_tree, is_markup)
+                columns[name] = Strings.from_list(map(str, range(heads.max() + 1)))[heads]
+            else:
+                values = _markup_values(sentences, name, overwrite=retag or name == "deprel")
+                columns[name] = predicted[rows].replaced(is_markup, values)
+
+        def with_certain_markup(probabilities: Array | None) -> Array | None:
+            return None if probabilities is None else np.where(is_markup, 1, probabilities[rows])
+
+        return replace(
+            predictions,
+            sentences=sentences,
+            columns=columns,
+            head_probabilities=with_certain_markup(predictions.head_probabilities),
+            label_probabilities=with_certain_markup(predictions.label_probabilities),
+        )
+
+    def _heads(
+        self, predicted: Array, trees: Sentences, sentence_of_tree: Array, is_markup: Array
+    ) -> Array:
+        """The predicted heads, renumbered, and a head for each marker."""
+        words = np.flatnonzero(~is_markup)
+        starts = trees.offsets[:-1].repeat(trees.lengths)[words]
+        head_words = words[words.searchsorted(starts) + predicted - 1]
+        heads = np.full(trees.word_count, -1)
+        heads[words] = np.where(predicted > 0, head_words - starts + 1, 0)
+        for tree, sentence in enumerate(sentence_of_tree.tolist()):
+            if sentence in self.markers:
+                start, end = trees.offsets[tree : tree + 2].tolist()
+                word_heads = heads[start:end].tolist()
+                for marker in self.markers[sentence]:
+                    heads[start + marker.position] = _attachment(marker, word_heads) + 1
+        return heads
+
+
+def _markup_values(sentences: Sentences, name: str, *, overwrite: bool) -> Strings:
+    """What a column gets, for any word that is markup."""
+    if name == "lemma":
+        values = sentences.column("form")
+    else:
+        values = Strings.repeated(_COLUMN_VALUES.get(name, "_"), sentences.word_count)
+    given = sentences.column(name)
+    return values if overwrite else given.replaced(given.is_blank(), values)
+
+
+def _attachment(marker: _Marker, heads: list[int]) -> int:
+    """The nearest word of the marker's scope whose own head lies outside it, so no arcs cross.
+
+    `heads` count from 1, and are -1 for markup.
+    """
+    for scope in (marker.scope, range(len(heads))):
+        for position in scope if marker.position < scope.start else reversed(scope):
+            if heads[position] >= 0 and heads[position] - 1 not in scope:
+                return position
+    raise AssertionError("a tree has a root")
+
+
+def _find_markers(forms: list[str], touches_next: list[bool]) -> list[_Marker]:
+    markers = _link_markers(forms, touches_next)
+    unclosed: dict[str, list[int]] = {}  # the positions of opening markers, by name
+    whole, at_start = range(len(forms)), True
+    for position, form in enumerate(forms):
+        is_line_marker = at_start and bool(_LINE_MARKER.fullmatch(form))
+        at_start = is_line_marker and not (form == "#" and touches_next[position])  # not in `#1`
+        if at_start or form == _SPACE_ENTITY:
+            markers.append(_Marker(position, whole))
+            continue
+        if form.startswith("<") and _HTML_TAG.fullmatch(form):
+            name, closes = _TAG_NAME.findall(form)[0].lower(), form.startswith("</")
+        elif form in _LONG_MARKERS:
+            name, closes = form, bool(unclosed.get(form))
+        elif form in _SHORT_MARKERS:
+            touches_previous = position > 0 and touches_next[position - 1]
+            name, closes = form, bool(unclosed.get(form)) and touches_previous
+            follows_word = touches_previous and forms[position - 1].isalnum()
+            if not closes and (follows_word or not touches_next[position]):
+                continue  # as in `2*3` or `2 * 3`
+        else:
+            continue
+        if not closes:
+            unclosed.setdefault(name, []).append(position)
+        elif unclosed.get(name):
+            opening = unclosed[name].pop()
+            scope = range(opening + 1, position)
+            markers += [_Marker(opening, scope), _Marker(position, scope)]
+        else:
+            markers.append(_Marker(position, range(position)))
+    for name, positions in unclosed.items():
+        if name not in _SHORT_MARKERS:
+            markers += [_Marker(position, whole[position + 1 :]) for position in positions]
+    return list({marker.position: marker for marker in markers}.values())
+
+
+def _link_markers(forms: list[str], touches_next: list[bool]) -> list[_Marker]:
+    """All of each `[text](address)` but its text."""
+    markers, opening = [], None
+    for position, form in enumerate(forms):
+        if form in ("[", "!["):
+            opening = position
+        elif opening is not None and form.startswith("]"):
+            end = position
+            while forms[end] != ")" and touches_next[end] and end + 1 < len(forms):
+                end += 1
+            if "".join(forms[position:end]).startswith("](") and forms[end] == ")":
+                scope = range(opening + 1, position)
+                markers += [_Marker(at, scope) for at in (opening, *range(position, end + 1))]
+            opening = None
+    return markers

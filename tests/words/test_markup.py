@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from nmst.core.predictions import Predictions
+from nmst.core.strings import Strings
+from nmst.words.markup import Markup
+from tests.words.spaced import sentences_of
+
+
+@pytest.mark.parametrize(
+    ("written", "seen"),
+    [
+        ('<p>^ a <a␣href="x">^ b^ </a>^ <br/>^ </p>', "a b"),
+        ("## a **^ b^ ** ~~^ c^ ~~ &nbsp; <!--␣c␣-->", "a b c"),
+        ("> a *^ b^ *^ , `^ c^ ` _^ d^ _", "a b , c d"),
+        ("a [^ b c^ ]^ (^ https://x.org^ )^ .", "a b c ."),
+        ("2 * 3 * 4^ *^ 5^ *^ 6", None),
+        ("#^ 1 is > # 2 [^ a^ ] (^ b^ ) *^ c <a@b.org> < b >", None),
+        ("<hr> **", None),
+    ],
+)
+def test_which_tokens_are_hidden(written, seen):
+    markup = Markup.find(sentences_of("a", written))
+    assert seen == (markup and " ".join(markup.removed().column("form").to_list()[1:]))
+
+
+def test_markup_is_attached_inside_its_scope_in_each_of_the_best_trees():
+    markup = Markup.find(sentences_of("Hi", "<p> a ** big red ** car </p>"))
+    trees = markup.removed().select(np.array([0, 1, 1]))
+    columns = {
+        "head": Strings.from_list("0" + "4440" + "0123"),
+        "deprel": Strings.repeated("dep", 9),
+        "upos": Strings.repeated("X", 9),
+        "lemma": trees.column("form"),
+    }
+    predicted = Predictions(trees, columns, np.array([0, 0, 1]), None, np.arange(9) / 10)
+    whole = markup.restored(predicted, retag=False)
+    assert "".join(whole.columns["head"].to_list()) == "0" + "77477507" + "20424452"
+    assert whole.columns["upos"].to_list()[:4] == ["X", "PUNCT", "X", "PUNCT"]
+    assert whole.columns["deprel"].to_list()[:4] == ["dep", "punct", "dep", "punct"]
+    assert whole.columns["lemma"].to_list() == whole.sentences.column("form").to_list()
+    assert whole.head_probabilities[:6].tolist() == [0, 1, 0.1, 1, 0.2, 0.3]

@@ -1,0 +1,70 @@
+import pytest
+
+from nmst.core.strings import Strings
+from nmst.core.vocab import Vocab
+from nmst.words.cleaning import cleaned_columns
+from nmst.words.punctuation import MarkKind, StandIns, mark_kind
+from tests.words.spaced import sentences_of
+
+
+@pytest.mark.parametrize(
+    ("marks", "kind"),
+    [
+        ("« » ‹ › „ “ ” ‚ 「 』 〝 ＂ ❝ `` ''", MarkKind.QUOTE),
+        ("( ［ 【 《 ⟨ ¿ ¡", MarkKind.OPENING),
+        (") ］ 】 》 ⟩", MarkKind.CLOSING),
+        ("- -- – — ―  —— 〜", MarkKind.DASH),
+        (". 。 । ։ ۔ ።", MarkKind.STOP),
+        ("? ？ ؟ ‽ ?! ⁇", MarkKind.QUESTION),
+        ("! ！ ‼ !!!", MarkKind.EXCLAMATION),
+        (", ， 、 ،", MarkKind.COMMA),
+        ("; ؛ ；", MarkKind.SEMICOLON),
+        ("… …… ...", MarkKind.ELLIPSIS),
+        ("• ‣ †", MarkKind.BULLET),
+        ("a 1 % ‰ & # @ / * § $ + :) ;-) a. 😀", None),
+    ],
+)
+def test_kinds_of_marks(marks, kind):
+    assert {mark: mark_kind(mark) for mark in marks.split()} == dict.fromkeys(marks.split(), kind)
+
+
+@pytest.mark.parametrize(
+    ("known", "written", "seen"),
+    [
+        ('. " a', "« a » . §", '" a " . §'),
+        ("“ ” 「 」", "« a » „", "“ a “ “"),
+        ("`` '' , \"", "a » a « , « a » a", "a `` a '' , `` a '' a"),
+        ("`` ''", "a^ « a »^ a", "a '' a `` a"),
+        ("`` ''", "a «", "a ''"),
+        ("( )", "‹ a ›", "( a )"),
+        ("« »", '" a "', "« a »"),
+        ("- , -- ( [", "— • ‑ 【 ［ ¿", "-- -- - ( [ ("),
+        ("， 。 、", ", . ? ; —", "， 。 。 ， ，"),
+        ("» « —", "« a — a", "« a — a"),
+        ("a", "« a — a", "« a — a"),
+    ],
+)
+def test_an_unknown_mark_is_seen_as_a_known_one_of_its_kind(known, written, seen):
+    stand_ins = StandIns(Vocab(Strings.from_list(known.split())))
+    forms = stand_ins.applied(sentences_of("a", written, written)).column("form").to_list()
+    assert forms == ["a", *seen.split(), *seen.split()]
+
+
+@pytest.mark.parametrize(
+    ("written", "seen"),
+    [
+        ("&amp;", "&"),
+        ("AT&amp;T", "AT&T"),
+        ("&#8217;s", "’s"),
+        ("&#10;", "&#10;"),
+        ("R&D;", "R&D;"),
+        ("develop-␣ment", "development"),
+        ("раз\u00ad␣витие", "развитие"),
+        ("Nord-␣Süd", "Nord-Süd"),
+        ("1␣-␣2", "1 - 2"),
+    ],
+)
+def test_entities_and_broken_words_are_cleaned(written, seen):
+    sentences = sentences_of(written)
+    cleaned = sentences.with_columns(cleaned_columns(sentences, "form"))
+    assert cleaned.column("form").to_list() == [seen]
