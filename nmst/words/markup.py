@@ -10,11 +10,11 @@ from nmst.core.arrays import Array, gather_sequences
 from nmst.core.predictions import Predictions
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
+from nmst.core.vocab import Vocab
 from nmst.words.punctuation import lacks_space_after
 
 HTML_TAG = r"</?[A-Za-z][A-Za-z0-9:-]*(?:\s[^<>]*)?/?>|<[!?][^<>]*>"
 ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
-LABEL = "punct"
 
 _HTML_TAG = re.compile(HTML_TAG)
 _TAG_NAME = re.compile(r"</?([^\s/>]*)")
@@ -22,7 +22,8 @@ _LONG_MARKERS = ("**", "***", "__", "___", "~~", "```")
 _SHORT_MARKERS = ("*", "_", "`")  # these are markup only in pairs
 _LINE_MARKER = re.compile(r"#{1,6}|>")  # of a heading or a block quotation
 _SPACE_ENTITY = "&nbsp;"
-_COLUMN_VALUES = {"upos": "PUNCT", "deprel": LABEL}
+_COLUMN_VALUES = {"upos": "PUNCT", "deprel": "punct"}
+_LABEL = Strings.from_list([_COLUMN_VALUES["deprel"]])
 
 _CAN_START_MARKUP = np.zeros(256, bool)
 _CAN_START_MARKUP[list(b"<>*_~`#&]")] = True
@@ -42,6 +43,11 @@ class Markup:
     sentences: Sentences
     markers: dict[int, list[_Marker]]  # by sentence
     is_markup: Array  # (W,)
+
+    @staticmethod
+    def can_attach(labels: Vocab) -> bool:
+        """Whether a model with these labels has one for markup."""
+        return bool(labels.ids(_LABEL)[0] >= 0)
 
     @classmethod
     def find(cls, sentences: Sentences) -> "Markup | None":
