@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
@@ -105,15 +104,19 @@ def _is_mistyping(column: str, value: str, common: str) -> bool:
 
 def _is_one_edit(a: str, b: str) -> bool:
     """Whether a letter was added, dropped, replaced or swapped with the next."""
-    same = len(commonprefix([a, b]))
-    a, b = a[same:], b[same:]
+    a, b = _from_first_difference(a, b)
     return a[1:] in (b, b[1:]) or a == b[1:] or _is_swap(a, b)
 
 
 def _is_swap(a: str, b: str) -> bool:
-    same = len(commonprefix([a, b]))
-    a, b = a[same:], b[same:]
+    a, b = _from_first_difference(a, b)
     return len(a) > 1 and a[1] + a[0] + a[2:] == b
+
+
+def _from_first_difference(a: str, b: str) -> tuple[str, str]:
+    while a and a[:1] == b[:1]:
+        a, b = a[1:], b[1:]
+    return a, b
 
 
 def _times(count: int) -> str:
