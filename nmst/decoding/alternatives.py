@@ -7,6 +7,7 @@ from nmst.core.batch import Batch
 from nmst.core.hashing import distinct
 from nmst.core.minibatches import MAX_MATRIX_WORDS
 from nmst.core.predictions import Predictions
+from nmst.core.sentences import Columns
 from nmst.decoding.graph import GraphPredictor, Scores
 from nmst.decoding.kept_arcs import KeptArcs
 from nmst.decoding.probabilities import Temperatures, label_probabilities
@@ -22,6 +23,7 @@ _SPARE_TREES = 2  # in case some outscore a repaired first tree
 
 def find_trees(
     tagged: Predictions,
+    tags: Columns,
     batch: Batch,
     scores: Scores,
     predictor: GraphPredictor,
@@ -32,7 +34,10 @@ def find_trees(
     confidence: bool,
     kbest: int | None,
 ) -> Predictions:
-    """Probabilities are among the trees that hold the kept arcs, but for those arcs' own."""
+    """Probabilities are among the trees that hold the kept arcs, but for those arcs' own.
+
+    `tags` are those that the rules go by.
+    """
     sentences, labels, offsets = tagged.sentences, predictor.labels, batch.offsets
     kept = KeptArcs.of(sentences, labels) if keep_arcs else None
     arcs = scores.arcs if kept is None else kept.restrict(scores.arcs, batch)
@@ -41,8 +46,7 @@ def find_trees(
         ids = labels.vocab.ids(sentences.column("deprel"))
         given = np.where(kept.has_label, np.where(ids < 0, len(labels), ids), FREE)
     if rules is not None:
-        view = sentences.with_columns(tagged.columns)
-        repairer = Repairer(rules, view, batch, scores, predictor, temperatures, given)
+        repairer = Repairer(rules, tags, batch, scores, predictor, temperatures, given)
 
     def best_labels(words: Array, heads: Array) -> Array:
         best = labels.best(scores.labels(batch.words[words], heads), heads)

@@ -10,7 +10,7 @@ import numpy as np
 from nmst.core.arrays import Array, gather_sequences, lengths_of, offsets_of, square_offsets
 from nmst.core.batch import Batch
 from nmst.core.minibatches import MAX_MATRIX_WORDS
-from nmst.core.sentences import Sentences
+from nmst.core.sentences import Columns
 from nmst.decoding.graph import GraphPredictor, Scores
 from nmst.decoding.probabilities import Temperatures
 from nmst.decoding.rules import TreeRules
@@ -41,10 +41,10 @@ class Repairer:
     """For the trees of one batch."""
 
     def __init__(
-        self, rules: TreeRules, tagged: Sentences, batch: Batch, scores: Scores,
+        self, rules: TreeRules, tagged: Columns, batch: Batch, scores: Scores,
         predictor: GraphPredictor, temperatures: Temperatures, kept_labels: Array | None = None,
     ):  # fmt: skip
-        """`tagged` has the tags that will be written. `kept_labels` are FREE where not given."""
+        """`tagged` has the tags to go by. `kept_labels` are FREE where not given."""
         self._rules, self._batch, self._scores = rules, batch, scores
         self._predictor, self._temperatures, self._kept = predictor, temperatures, kept_labels
         self._numbers = (np.arange(batch.rows) - batch.roots)[batch.words]

@@ -9,7 +9,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.hashing import HASH_MULTIPLIER, HashIndex, distinct
-from nmst.core.sentences import Sentences
+from nmst.core.sentences import Columns, Sentences
 from nmst.core.state import State
 from nmst.decoding.labels import Labels
 from nmst.trees.faults import INTRUDES, SPANS, Shapes, find_faults
@@ -21,7 +21,7 @@ _CROSSING_CHANCE = 0.02  # of an arc, in languages with free word order
 _UNTAGGED = 0
 
 
-def tag_keys(sentences: Sentences) -> tuple[Array, Array]:
+def tag_keys(sentences: Columns) -> tuple[Array, Array]:
     """For each word, a key for its UPOS (or else XPOS), and one for its whole tag."""
     coarse = sentences.tags().hashes()
     xpos, feats = (sentences.column(name).hashes() for name in ("xpos", "feats"))
@@ -50,7 +50,7 @@ class TreeRules:
             return seen.relaxed(old)
         return seen.rules() if seen.shapes["labels"].any() else None
 
-    def tag_rows(self, sentences: Sentences) -> tuple[Array, Array]:
+    def tag_rows(self, sentences: Columns) -> tuple[Array, Array]:
         """Each word's row of `counts` and of `by_tag`; -1 if its tag is unknown."""
         coarse, whole = map(self.tags.find, tag_keys(sentences))
         return coarse, np.where(whole >= 0, whole, coarse)

@@ -8,12 +8,13 @@ from nmst import archive
 from nmst.bundles.bundle import KIND, Bundle
 from nmst.core.arrays import Array
 from nmst.core.predictions import Predictions
-from nmst.core.sentences import Sentences
+from nmst.core.sentences import Columns, Sentences
 from nmst.core.strings import Strings
 from nmst.decoding.alternatives import find_trees
 from nmst.decoding.choices import Choices, find_choices
 from nmst.decoding.graph import GraphPredictor
 from nmst.errors import UsageError
+from nmst.machine.files import PathName, source_name
 from nmst.models.base import Can
 from nmst.pipeline.options import Options
 from nmst.words.cleaning import cleaned_columns
@@ -29,6 +30,10 @@ class Annotator:
         self.bundle = archive.from_bytes(data, source, KIND, Bundle.from_state)
         self._predictor = self.bundle.model.predictor()
 
+    @classmethod
+    def load(cls, path: PathName) -> "Annotator":
+        return cls(archive.read(path, KIND), source_name(path))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Annotator, self.file
 
@@ -43,11 +48,15 @@ class Annotator:
                 f"and {name} is a transition parser"
             )
 
-    def annotate(self, sentences: Sentences, options: Options) -> Predictions:
-        """For one of `minibatches`."""
-        seen, predictor = sentences, self._predictor
-        if self.bundle.cleans_words:
-            seen = sentences.with_columns(cleaned_columns(sentences, "form"))
+    def annotate(
+        self, sentences: Sentences, options: Options, trusted_tags: Array | None = None
+    ) -> Predictions:
+        """For one of `minibatches`.
+
+        `trusted_tags` marks the words whose given tags bear on the arcs, as all do with
+        `options.trust_tags`.
+        """
+        seen, predictor = self._cleaned(sentences), self._predictor
         view = seen
         if options.retag:  # a model that reads tags would merely copy the old ones
             blanks = Strings.repeated("_", sentences.word_count)
@@ -60,17 +69,41 @@ class Annotator:
         predictor = cast(GraphPredictor, predictor)
         scores = predictor.score(batch)
         tagged = Predictions(sentences, self._word_columns(seen, scores.tags, options))
+        tags = self._tags_for_rules(tagged, scores.tags, options, trusted_tags)
         return find_trees(
-            tagged, batch, scores, predictor, self.bundle.temperatures, self.bundle.rules,
+            tagged, tags, batch, scores, predictor, self.bundle.temperatures, self.bundle.rules,
             keep_arcs=options.keep_arcs, confidence=options.confidence, kbest=options.kbest,
         )  # fmt: skip
 
     def choices(self, sentence: Sentences, kept: Array) -> Choices:
         """For one sentence that has a tree, with an MST model."""
         predictor = cast(GraphPredictor, self._predictor)
-        batch = self.bundle.model.encode(sentence, gold=False)
+        batch = self.bundle.model.encode(self._cleaned(sentence), gold=False)
         heads = sentence.column("head").numbers()
         return find_choices(batch, predictor, self.bundle.temperatures, heads, kept)
+
+    def _cleaned(self, sentences: Sentences) -> Sentences:
+        """The words as the model looks them up."""
+        if not self.bundle.cleans_words:
+            return sentences
+        return sentences.with_columns(cleaned_columns(sentences, "form"))
+
+    def _tags_for_rules(
+        self,
+        tagged: Predictions,
+        predicted: dict[str, Strings],
+        options: Options,
+        trusted: Array | None,
+    ) -> Columns:
+        """The model's own tags, except where those that will be written are to be trusted."""
+        written = Columns(tagged.sentences.columns | tagged.columns)
+        if options.trust_tags or self.bundle.model.input_tags is not None:
+            return written
+        own = Columns({"form": written.column("form"), **predicted})
+        if trusted is None:
+            return own
+        mixed = {n: own.column(n).replaced(trusted, written.column(n)) for n in _TAG_COLUMNS}
+        return Columns(own.columns | mixed)
 
     def _word_columns(
         self, sentences: Sentences, predicted: dict[str, Strings], options: Options

@@ -29,6 +29,7 @@ class Options:
     ids: bool = False
     text_field: str | None = None
     id_field: str | None = None
+    trust_tags: bool = False
 
     def __post_init__(self) -> None:
         foreign_encoding(self.encoding)
@@ -48,6 +49,9 @@ class Options:
             raise UsageError(f"{flag} needs --from text, lines or tokens, or JSON lines")
         if (self.text_field, self.id_field) != (None, None) and self.format != "jsonl":
             raise UsageError("--text-field and --id-field need --from jsonl")
+        if self.trust_tags and (self.retag or self.tag_only):
+            cause = "--retag replaces the tags" if self.retag else "--tag-only does not parse"
+            raise UsageError(f"{cause}, so --trust-tags has no use")
         if self.tag_only and self.tree_flags:
             raise UsageError(f"--tag-only does not parse, so {self.tree_flags[0]} has no use")
 

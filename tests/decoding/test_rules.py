@@ -69,7 +69,7 @@ def parse(rules, text, arcs, labels, guessed=None, **options):
     scores = Scores(block.ravel(), lambda rows, _: by_word[rows], tags)
     options = {"keep_arcs": False, "confidence": False, "kbest": None} | options
     found = find_trees(
-        Predictions(given, {}), Batch.from_words(given.offsets, {}), scores,
+        Predictions(given, {}), given, Batch.from_words(given.offsets, {}), scores,
         GraphPredictor(None, LABELS), Temperatures(), rules, **options,
     )  # fmt: skip
     pairs = zip(found.columns["head"].to_list(), found.columns["deprel"].to_list(), strict=True)
