@@ -29,6 +29,7 @@ from nmst.nn.simd.int8 import multiply, quantise, unit_scales
 from nmst.nn.simd.target import variant
 from nmst.nn.simd.tiling import SPARSE_BLOCK, aligned_empty
 from nmst.pipeline.annotator import Annotator
+from nmst.pipeline.models import Models
 from nmst.pipeline.options import Options
 from nmst.pipeline.ordered import Pool
 from nmst.pipeline.paths import find_inputs
@@ -123,14 +124,14 @@ def report(model_path: Path, source: Path) -> None:
 
 def serial_share(model_path: Path, sources: dict[str, Path], cores: int = 16) -> None:
     """One thread reads a file, however many parse it. So its share bounds the gain."""
-    annotator, rows = Annotator(model_path.read_bytes(), str(model_path)), []
+    models, rows = Models([model_path]), []
     for format, path in sources.items():
         options, (entry,) = Options(format), find_inputs([path], os.devnull, format)
-        reader = Reader(annotator.bundle, options, Report(), Pool(2))
+        reader = Reader(models, options, Report(), Pool(2))
         for _ in range(2):  # the first loads the kernels
             own, all_threads = time.thread_time(), time.process_time()
-            runs = (part.sentences for part in reader.runs([reader.open(entry, False)]))
-            for _ in reader.pool.map(partial(output_of, annotator, options), runs):
+            runs = (p for p in reader.runs([reader.open(entry, False)]) if p.sentences is not None)
+            for _ in reader.pool.map(partial(output_of, models, options), runs):
                 pass
             share = (time.thread_time() - own) / (time.process_time() - all_threads)
         rows.append([format, 100 * share, min(cores, 1 / share)])

@@ -10,23 +10,20 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from nmst import archive
 from nmst.api.documents import Document
 from nmst.api.pipe import documents
-from nmst.bundles.bundle import KIND
-from nmst.bundles.names import model_path
 from nmst.errors import InputError, UsageError, missing_extra
 from nmst.formats import TEXT_FORMATS
-from nmst.formats.conll.reader import BLOCK_BYTES
 from nmst.formats.outputs import writer_for
-from nmst.machine.files import PathName, path_list, source_name
+from nmst.machine.files import PathName, path_list
 from nmst.machine.threads import thread_count
-from nmst.pipeline.annotator import Annotator
+from nmst.pipeline.advice import COMMAND_ADVICE, PYTHON_ADVICE
+from nmst.pipeline.models import Models
 from nmst.pipeline.options import Options, format_by_suffix
 from nmst.pipeline.ordered import Pool
 from nmst.pipeline.paths import Input, find_inputs, outputs_in, safe_options
 from nmst.pipeline.reader import Reader, Source
-from nmst.pipeline.report import ProgressReport, Report
+from nmst.pipeline.report import LogReport, ProgressReport, Report
 from nmst.pipeline.workers import Threads, Workers
 
 if TYPE_CHECKING:
@@ -39,8 +36,7 @@ log = logging.getLogger(__name__)
 
 def load(path: PathName | None = None) -> "Parser":
     """Open a model file, or by default the bundled English model."""
-    path = model_path(path)
-    return Parser(Annotator(archive.read(path, KIND), source_name(path)), os.path.abspath(path))
+    return Parser(Models([] if path is None else [path]))
 
 
 class Parser:
@@ -49,9 +45,9 @@ class Parser:
     Keywords are the options of `nmst parse`; `format` is `--from`.
     """
 
-    def __init__(self, annotator: Annotator, path: str | None = None):
-        self._annotator, self._path = annotator, path
-        self._small_bytes = _SMALL_BYTES // annotator.bundle.model.word_cost
+    def __init__(self, models: Models):
+        self._models, self._paths = models, [os.path.abspath(path) for path in models.paths]
+        self._small_bytes = _SMALL_BYTES // models.first.bundle.model.word_cost
 
     def parse(
         self,
@@ -60,6 +56,7 @@ class Parser:
         format: str | None = None,
         threads: int | None = None,
         retag: bool = False,
+        trust_tags: bool = False,
         tag_only: bool = False,
         offsets: bool = False,
         keep_arcs: bool = False,
@@ -71,23 +68,34 @@ class Parser:
 
         format = format or ("text" if isinstance(sentences, str) else None)
         data, names, given = read_objects(sentences)
-        options = Options(format, retag, tag_only, offsets, keep_arcs, confidence, kbest)
+        options = Options(
+            format, retag, tag_only, offsets, keep_arcs, confidence, kbest, trust_tags=trust_tags
+        )
         if format == "jsonl" or options.reads_text != isinstance(sentences, str):
             raise UsageError("format is for a string, and may be text, lines or tokens")
-        self._annotator.check(options)
-        blocks = (data[start : start + BLOCK_BYTES] for start in range(0, len(data), BLOCK_BYTES))
-        reader = Reader(self._annotator.bundle, options, Report(), Pool(thread_count(threads)))
-        parts = reader.runs([Source(SOURCE, blocks, format)])
-        runs = (part.sentences for part in parts if part.sentences is not None)
-        annotate = partial(self._annotator.annotate, options=options)
+        self._models.first.check(options)
+        reader = Reader(
+            self._models, options, LogReport(PYTHON_ADVICE), Pool(thread_count(threads))
+        )
+        parts = reader.runs([Source.in_memory(SOURCE, data, format)])
+        runs = (part for part in parts if part.sentences is not None)
+        annotate = partial(self._models.annotate, options=options)
         predictions = reader.pool.map(annotate, runs)
         return [tree for run in predictions for tree in to_token_lists(run, names, given)]
 
-    def __call__(self, text: str, *, format: str = "text", confidence: bool = False) -> Document:
+    def __call__(
+        self,
+        text: str,
+        *,
+        format: str = "text",
+        threads: int | None = None,
+        confidence: bool = False,
+    ) -> Document:
         """Parse one text. For many, `pipe` is several times as fast."""
         if not isinstance(text, str):
             raise InputError(f"the text is a {type(text).__name__}; for many texts, use pipe")
-        threads = 1 if len(text) < self._small_bytes else None
+        if threads is None and len(text) < self._small_bytes:
+            threads = 1
         (document,) = self.pipe([text], format=format, threads=threads, confidence=confidence)
         return document
 
@@ -103,8 +111,8 @@ class Parser:
         if format not in TEXT_FORMATS:
             raise UsageError(f"format may be text, lines or tokens, not {format!r}")
         options = Options(format, confidence=confidence)
-        self._annotator.check(options)
-        return documents(self._annotator, options, texts, thread_count(threads))
+        self._models.first.check(options)
+        return documents(self._models, options, texts, thread_count(threads))
 
     def parse_file(
         self,
@@ -114,6 +122,7 @@ class Parser:
         format: str | None = None,
         threads: int | None = None,
         retag: bool = False,
+        trust_tags: bool = False,
         tag_only: bool = False,
         offsets: bool = False,
         keep_arcs: bool = False,
@@ -134,22 +143,24 @@ class Parser:
             format = "jsonl"
         options = Options(
             format, retag, tag_only, offsets, keep_arcs, confidence, kbest, on_error, encoding,
-            to or format_by_suffix(output) or "conllu", ids, text_field, id_field,
+            to or format_by_suffix(output) or "conllu", ids, text_field, id_field, trust_tags,
         )  # fmt: skip
-        self._annotator.check(options)
+        self._models.first.check(options)
         writer_for(options.to)  # a missing extra shows before any work
         if output != "-" and os.path.isdir(output):
             outputs = _still_missing(outputs_in(output, inputs, options))
             paths = [entry.path for entry in outputs.values()]
         else:
-            options = safe_options(options, paths, output, self._path)
+            options = safe_options(options, paths, output, self._paths)
         if not paths:
             return
         is_small = cluster is None and _size(paths) < self._small_bytes
         threads = thread_count(threads) * (not is_small)
         watched = _is_terminal(sys.stderr) and not (output == "-" and _is_terminal(sys.stdout))
         with (
-            ProgressReport(paths) if watched else Report() as report,
+            ProgressReport(COMMAND_ADVICE, paths)
+            if watched
+            else LogReport(COMMAND_ADVICE) as report,
             self._workers(cluster, options, report, threads) as workers,
         ):
             if outputs is None:
@@ -168,12 +179,12 @@ class Parser:
         self, cluster: str | None, options: Options, report: Report, threads: int
     ) -> AbstractContextManager[Workers]:
         if cluster is None:
-            return Threads(self._annotator, options, report, threads)
+            return Threads(self._models, options, report, threads)
         try:
             from nmst.pipeline.cluster import connect
         except ImportError:
             raise missing_extra("--cluster", "cluster") from None
-        return connect(cluster, self._annotator, options, report, threads)
+        return connect(cluster, self._models, options, report, threads)
 
 
 def _size(paths: list[PathName]) -> float:

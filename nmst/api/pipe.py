@@ -12,11 +12,12 @@ from nmst.errors import InputError
 from nmst.formats.conll.predictions import to_bytes
 from nmst.formats.documents import Part, Piece, Record, text_fault
 from nmst.formats.word_columns import Column, word_columns
-from nmst.pipeline.annotator import Annotator
+from nmst.pipeline.advice import PYTHON_ADVICE
+from nmst.pipeline.models import Models
 from nmst.pipeline.options import Options
 from nmst.pipeline.ordered import Pool
 from nmst.pipeline.reader import Reader
-from nmst.pipeline.report import Report
+from nmst.pipeline.report import LogReport
 
 _SOURCE = "<texts>"
 _FEW_WORDS = 300
@@ -32,15 +33,15 @@ class _Parsed(NamedTuple):
 
 
 def documents(
-    annotator: Annotator, options: Options, texts: Iterable[str], threads: int
+    models: Models, options: Options, texts: Iterable[str], threads: int
 ) -> Iterator[Document]:
     if isinstance(texts, str | bytes):
         raise InputError("pipe takes many texts; for one, call the parser itself")
     if isinstance(texts, Mapping) or hasattr(texts, "columns"):  # which would give their keys
         raise InputError(f"pipe takes texts, not a {type(texts).__name__}; give its text column")
-    reader = Reader(annotator.bundle, options, Report(), Pool(threads))
+    reader = Reader(models, options, LogReport(PYTHON_ADVICE), Pool(threads))
     parts = reader.document_runs(_records(texts), _SOURCE)
-    return _assemble(reader.pool.map(partial(_parse, annotator, options), parts))
+    return _assemble(reader.pool.map(partial(_parse, models, options), parts))
 
 
 def _records(texts: Iterable[str]) -> Iterator[Record]:
@@ -53,11 +54,11 @@ def _records(texts: Iterable[str]) -> Iterator[Record]:
         yield Record(None, text, number)
 
 
-def _parse(annotator: Annotator, options: Options, part: Part) -> _Parsed:
+def _parse(models: Models, options: Options, part: Part) -> _Parsed:
     names = _COLUMNS + _PROBABILITIES * options.confidence
     if part.sentences is None:
         return _Parsed(part.pieces, {name: [] for name in names}, [0], [])
-    predictions = annotator.annotate(part.sentences, options)
+    predictions = models.annotate(part, options)
     columns = word_columns(predictions, options.confidence)
     is_large = part.sentences.word_count > _FEW_WORDS
     lists = {name: _to_list(columns[name], is_large and name != "form") for name in names}

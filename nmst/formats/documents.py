@@ -25,6 +25,7 @@ class Record(NamedTuple):
     text: str = ""  # unless it is a file, which is never all in memory
     line: int = 0
     json: bytes | None = None  # the object that held it
+    model: int = 0  # which of a run's models parses it
 
 
 class Piece(NamedTuple):

@@ -21,6 +21,11 @@ _WITHOUT_THE_OPTION = {
 class WrongFormat(InputError):
     """The whole file is of another kind, so that skipping sentences cannot help."""
 
+    @property
+    def without_advice(self) -> str:
+        """The cause alone, for a caller that has no command line and gives advice of its own."""
+        return self.cause.partition(";")[0]
+
 
 def format_hint(format: str, choices: Collection[str]) -> str:
     """`choices` are the values that --from has in the running command."""

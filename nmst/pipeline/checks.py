@@ -1,8 +1,11 @@
 """What a run checks about its input, beyond the format."""
 
+from collections.abc import Iterator
+
 from nmst.bundles.bundle import Bundle
 from nmst.core.minibatches import MAX_MATRIX_WORDS
 from nmst.core.sentences import Layout, Sentences
+from nmst.core.warnings import InputWarning, Problem
 from nmst.errors import InputError
 from nmst.pipeline.options import Options
 
@@ -26,28 +29,23 @@ def check_layout(sentences: Sentences, earlier: Layout | None, options: Options)
     raise InputError(cause, sentences.source, 1)
 
 
-def warnings(sentences: Sentences, bundle: Bundle, options: Options) -> list[str]:
-    """A run gives each distinct one once."""
-    found = []
+def input_warnings(
+    sentences: Sentences, bundle: Bundle, options: Options
+) -> Iterator[InputWarning]:
     known = bundle.model.input_tags
     if known is not None and not options.retag and not options.tag_only:
         tags = sentences.tags()
-        problem = "has other tags than it was trained on"
-        if tagless := tags.is_blank().mean() > _TAGLESS_SHARE:
-            problem = "has none"
-        if tagless or (known.ids(tags) < 0).mean() > _TAGLESS_SHARE:
-            found.append(
-                f"the model reads part-of-speech tags, and the input {problem}, so the trees "
-                "will be poorer; tag it first, with a joint model and --tag-only"
-            )
+        is_untagged = tags.is_blank().mean() > _TAGLESS_SHARE
+        if is_untagged or (known.ids(tags) < 0).mean() > _TAGLESS_SHARE:
+            has = "has none" if is_untagged else "has other tags than it was trained on"
+            cause = f"the model reads part-of-speech tags, and the input {has}"
+            yield InputWarning(Problem.MISSING_TAGS, f"{cause}, so the trees will be poorer")
     deps = sentences.column("deps")
     # A bare number there is the PHEAD of CoNLL-X.
     if not (options.tag_only or options.reads_text) and b":" in deps[~deps.is_blank()].lines():
-        found.append("DEPS is kept as it was, so it may be stale beside the new trees")
+        cause = "DEPS is kept as it was, so it may be stale beside the new trees"
+        yield InputWarning(Problem.STALE_DEPS, cause)
     if options.needs_probabilities:
+        cause = f"a sentence of over {MAX_MATRIX_WORDS:,} words gets its plain parse alone"
         for first in sentences.offsets[:-1][sentences.lengths > MAX_MATRIX_WORDS]:
-            found.append(
-                f"{sentences.source}:{sentences.lines[first]}: a sentence of over "
-                f"{MAX_MATRIX_WORDS:,} words gets its plain parse alone"
-            )
-    return found
+            yield InputWarning(Problem.OTHER, cause, sentences.source, int(sentences.lines[first]))

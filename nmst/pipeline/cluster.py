@@ -2,6 +2,7 @@
 
 import logging
 import os
+import pickle
 import threading
 import uuid
 from collections.abc import Iterator
@@ -16,16 +17,19 @@ from distributed.comm import CommClosedError
 
 import nmst
 from nmst.core.arrays import Array
-from nmst.core.sentences import Layout, Sentences
+from nmst.core.sentences import Layout
+from nmst.core.warnings import InputWarning
 from nmst.errors import InputError
 from nmst.formats.conll.reader import read_stream
 from nmst.formats.conll.writer import write
+from nmst.formats.documents import Part
 from nmst.machine.memory import reuse_freed_memory
 from nmst.machine.threads import thread_count
-from nmst.pipeline.annotator import Annotator
+from nmst.pipeline.models import Models
 from nmst.pipeline.options import Options
 from nmst.pipeline.ordered import Pool
 from nmst.pipeline.paths import Input
+from nmst.pipeline.reader import Reader
 from nmst.pipeline.report import Report
 from nmst.pipeline.run import Run
 from nmst.pipeline.workers import Threads, output_of
@@ -40,33 +44,33 @@ log = logging.getLogger(__name__)
 class _ModelPlugin(distributed.WorkerPlugin):
     """The scheduler gives a plugin to each worker once, and to those that join later."""
 
-    def __init__(self, file: tuple[bytes, str]):
-        self._file, self._version = file, nmst.__version__
+    def __init__(self, models: Models):
+        self._pickled, self._version = pickle.dumps(models), nmst.__version__
 
     def setup(self, worker: Any) -> None:
         # Loaded by the first task: this runs on the loop that answers the scheduler.
         self._lock = threading.Lock()
-        self._annotator: Annotator | None = None
+        self._models: Models | None = None
         reuse_freed_memory()
 
-    def annotator(self) -> Annotator:
+    def models(self) -> Models:
         if self._version != nmst.__version__:
             raise InputError(f"a worker has nmst {nmst.__version__}, not {self._version}")
         with self._lock:
-            self._annotator = self._annotator or Annotator(*self._file)
-        return self._annotator
+            self._models = self._models or pickle.loads(self._pickled)
+        return self._models
 
 
-def _annotator(plugin: str) -> Annotator:
+def _models(plugin: str) -> Models:
     found: Any = distributed.get_worker().plugins[plugin]
-    return found.annotator()
+    return found.models()
 
 
 def _annotate(
     plugin: str, options: Options, lines: bytes, layout: Layout, spans: Array | None
 ) -> Any:
     (sentences,) = read_stream([lines], "", layout)
-    return output_of(_annotator(plugin), options, replace(sentences, spans=spans))
+    return output_of(_models(plugin), options, Part(replace(sentences, spans=spans), []))
 
 
 class _FileReport(Report):
@@ -74,11 +78,7 @@ class _FileReport(Report):
 
     def __init__(self) -> None:
         super().__init__()
-        self.messages: dict[str, None] = {}
         self.skips: list[InputError] = []
-
-    def warn_once(self, message: str) -> None:
-        self.messages[message] = None
 
     def skip(self, error: InputError) -> None:
         self.skipped += 1
@@ -91,44 +91,44 @@ class _Outcome:
     error: InputError | None
     words: int
     size: int
-    messages: list[str]
+    warnings: list[InputWarning]
     skips: list[InputError]
     skipped: int
 
 
 def _parse_file(plugin: str, options: Options, entry: Input, output: str) -> _Outcome:
     report = _FileReport()
-    with Threads(_annotator(plugin), options, report, 1) as threads:
+    with Threads(_models(plugin), options, report, 1) as threads:
         error = threads.parse_one(entry, Path(output))
     size = 0 if error else os.path.getsize(entry.path)
-    return _Outcome(error, report.words, size, list(report.messages), report.skips, report.skipped)
+    return _Outcome(error, report.words, size, report.warnings, report.skips, report.skipped)
 
 
 class Cluster:
-    def __init__(
-        self, client: Any, plugin: str, annotator: Annotator, options: Options, report: Report
-    ):
+    def __init__(self, client: Any, plugin: str, models: Models, options: Options, report: Report):
         self._client, self._plugin = client, plugin
         workers = max(2, sum(client.nthreads().values()))
         pool = Pool(thread_count(None))
-        self.run = Run(annotator.bundle, options, report, pool, self._submit, workers)
+        self.run = Run(Reader(models, options, report, pool), self._submit, workers)
 
-    def _submit(self, sentences: Sentences) -> Any:
+    def _submit(self, part: Part) -> Any:
+        sentences = part.sentences
+        assert sentences is not None
         # The lines are a third the size of their arrays, and quick to scan again.
-        lines, options = write(sentences), self.run.options
+        lines, options = write(sentences), self.run.reader.options
         return self._client.submit(
             _annotate, self._plugin, options, lines, sentences.layout, sentences.spans, pure=False
         )
 
     def parse_each(self, outputs: dict[Path, Input]) -> Iterator[InputError | None]:
-        report, waiting = self.run.report, iter(outputs.items())
+        report, waiting = self.run.reader.report, iter(outputs.items())
         running, sources = distributed.as_completed(loop=self._client.loop), {}
 
         def start(count: int) -> None:
             for output, entry in islice(waiting, count):
                 paths = replace(entry, path=os.path.abspath(entry.path)), os.path.abspath(output)
                 future = self._client.submit(
-                    _parse_file, self._plugin, self.run.options, *paths, pure=False
+                    _parse_file, self._plugin, self.run.reader.options, *paths, pure=False
                 )
                 sources[future.key] = os.fspath(entry.path)
                 running.add(future)
@@ -142,8 +142,8 @@ class Cluster:
             except distributed.KilledWorker:
                 yield InputError("each worker that tried this file died", source)
                 continue
-            for message in outcome.messages:
-                report.warn_once(message)
+            for warning in outcome.warnings:
+                report.warn(warning)
             for error in outcome.skips:
                 report.skip(error)
             report.skipped += outcome.skipped - len(outcome.skips)
@@ -153,7 +153,7 @@ class Cluster:
 
 @contextmanager
 def connect(
-    address: str, annotator: Annotator, options: Options, report: Report, threads: int
+    address: str, models: Models, options: Options, report: Report, threads: int
 ) -> Iterator[Cluster]:
     """`local` starts `threads` worker processes, which listen on loopback only."""
     plugin = f"nmst-{uuid.uuid4().hex}"
@@ -173,13 +173,13 @@ def connect(
             except TimeoutError:
                 raise InputError(f"no worker joined in {_WORKER_SECONDS} s", address) from None
         try:
-            client.register_plugin(_ModelPlugin(annotator.file), name=plugin)
+            client.register_plugin(_ModelPlugin(models), name=plugin)
         except (ImportError, RuntimeError) as error:
             cause = f"the scheduler and each worker need nmst installed: {error}"
             raise InputError(cause, address) from None
         stack.callback(_unregister, client, plugin)
         try:
-            yield Cluster(client, plugin, annotator, options, report)
+            yield Cluster(client, plugin, models, options, report)
         except distributed.KilledWorker:
             raise InputError("each worker that tried a chunk died", address) from None
         except (distributed.CancelledError, distributed.client.ClosedClientError, CommClosedError):

@@ -10,6 +10,7 @@ import numpy as np
 from nmst.bundles.bundle import Bundle
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
+from nmst.core.warnings import InputWarning, Problem
 
 _SAMPLE_WORDS = 1000
 _LEAST_EXPECTED = 15  # known words; with fewer, a list of names would look foreign
@@ -30,7 +31,7 @@ class LanguageCheck:
         # The share of its own language that it should know: low where words have many forms.
         self._coverage = 1 - len(bundle.words) / max(trained_on, 1)
 
-    def warning(self, sentences: Sentences) -> str | None:
+    def warning(self, sentences: Sentences) -> InputWarning | None:
         if self._room <= 0:
             return None
         forms = sentences.column("form")
@@ -43,10 +44,8 @@ class LanguageCheck:
         self._room = 0
         # Without figures, so that the workers of a cluster give one warning between them.
         language = self._bundle.record.get("language", "the model's language")
-        return (
-            f"the input does not look like {language}: the model knows few of its words, so the "
-            "trees may be nonsense; `nmst get` lists other languages"
-        )
+        cause = f"the input does not look like {language}: the model knows few of its words"
+        return InputWarning(Problem.UNKNOWN_WORDS, f"{cause}, so the trees may be nonsense")
 
     def _has_other_script(self, words: list[str]) -> bool:
         """Needed for text without spaces, which the wrong tokenizer leaves in a few long words."""

@@ -71,12 +71,12 @@ def _is_hidden(entry: Path) -> bool:
 
 
 def safe_options(
-    options: Options, paths: Sequence[PathName], output: PathName, model: PathName | None
+    options: Options, paths: Sequence[PathName], output: PathName, models: Sequence[PathName]
 ) -> Options:
     """For a run with one output. It may replace an input only if it holds all of that input."""
     may_replace = options.to == "conllu" and not is_stream(output)
     kept = {path for path in paths if may_replace and _written_as(path, options) == "conllu"}
-    protect_inputs(output, [model, *(path for path in paths if path not in kept)])
+    protect_inputs(output, [*models, *(path for path in paths if path not in kept)])
     if options.on_error == "skip" and overwritten(output, paths):
         log.warning(
             f"{output} is parsed in place, so a bad sentence stops the run: none is skipped"

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from nmst.bundles.bundle import Bundle
 from nmst.core.sentences import Layout, Sentences
+from nmst.core.warnings import InputWarning, Problem
 from nmst.decoding.kept_arcs import KeptArcs
 from nmst.errors import InputError
 from nmst.formats import INPUT_FORMATS, TEXT_FORMATS
@@ -18,13 +18,16 @@ from nmst.formats.hints import WrongFormat
 from nmst.formats.jsonl.reader import RecordReader, SeenIds
 from nmst.formats.text.windows import text_blocks
 from nmst.machine.files import read_blocks, source_name
-from nmst.pipeline.checks import check_layout, warnings
+from nmst.pipeline.checks import check_layout, input_warnings
+from nmst.pipeline.documents import read_documents
+from nmst.pipeline.drafts import TextOptions
 from nmst.pipeline.language import LanguageCheck
+from nmst.pipeline.models import Models
 from nmst.pipeline.options import Options, format_by_suffix
-from nmst.pipeline.ordered import Pool
+from nmst.pipeline.ordered import NO_POOL, Pool
 from nmst.pipeline.paths import Input
 from nmst.pipeline.report import Report
-from nmst.pipeline.text import read_documents, read_text
+from nmst.pipeline.text import read_text
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,21 @@ class Source:
     layout: Layout = field(default_factory=Layout)  # unless it is text, or declares another
     id: str = ""  # as a document, or as what sets its line numbers apart from other files'
 
+    @classmethod
+    def in_memory(cls, name: str, data: bytes, format: str | None = None) -> "Source":
+        """`format` is a value of --from. By default the data is CoNLL-U."""
+        starts = range(0, len(data), BLOCK_BYTES)
+        return cls(name, (data[start : start + BLOCK_BYTES] for start in starts), format)
+
 
 @dataclass(frozen=True, eq=False)
 class Reader:
-    bundle: Bundle
+    """The one way in, for the command, the API, the server and the editor."""
+
+    models: Models
     options: Options
     report: Report
-    pool: Pool  # for tokenising
+    pool: Pool = NO_POOL  # for tokenising
 
     def open(self, entry: Input, shares_output: bool) -> Source:
         def advance(size: int) -> None:
@@ -52,7 +63,7 @@ class Reader:
         if format == "parquet":
             raise WrongFormat("Parquet is not read; save its documents as JSON lines", name)
         if format in TEXT_FORMATS and format_by_suffix(path) == "jsonl":
-            self.report.warn_once(f"{name} is read as plain text; for JSON lines, drop --from")
+            self.report.warn(InputWarning(Problem.JSON_AS_TEXT, f"{name} is read as plain text"))
         needs_id = options.ids or (shares_output if format == "jsonl" else options.to != "conllu")
         if needs_id and (fault := id_fault(entry.id)):
             raise InputError(f"its name cannot be an id: it {fault}", name)
@@ -74,21 +85,22 @@ class Reader:
 
     def document_runs(self, records: Iterable[Record], source: str) -> Iterator[Part]:
         """For documents in memory."""
-        format, tokenizer = str(self.options.format), self.bundle.tokenizer
-        for part in read_documents(records, source, format, tokenizer, False, pool=self.pool):
+        options, tokenizer = self.options, self.models.first.bundle.tokenizer
+        text_options = TextOptions(source, str(options.format), tokenizer, options.offsets)
+        for part in read_documents(records, text_options, None, self.report.warn, self.pool):
             yield from self._cut(part)
 
     @cached_property
     def _language(self) -> LanguageCheck:
-        return LanguageCheck(self.bundle)
+        return LanguageCheck(self.models.first.bundle)
 
     def _cut(self, part: Part) -> Iterator[Part]:
         if part.sentences is not None:
-            for message in warnings(part.sentences, self.bundle, self.options):
-                self.report.warn_once(message)
+            for warning in input_warnings(part.sentences, self.models.first.bundle, self.options):
+                self.report.warn(warning)
             if doubt := self._language.warning(part.sentences):
-                self.report.warn_once(doubt)
-        return part.runs(self.bundle.model.word_cost, self.options.kbest or 1)
+                self.report.warn(doubt)
+        return part.runs(self.models.first.bundle.model.word_cost, self.options.kbest or 1)
 
     def _read(self, source: Source, first_id: int, seen: SeenIds) -> Iterator[Part]:
         has_read, skipped = False, 0
@@ -112,21 +124,20 @@ class Reader:
     def _parts(
         self, source: Source, first_id: int, seen: SeenIds, on_error: ErrorHandler
     ) -> Iterator[Part]:
-        options, name, tokenizer = self.options, source.name, self.bundle.tokenizer
+        options, name, tokenizer = self.options, source.name, self.models.first.bundle.tokenizer
         if source.format == "jsonl":
             lines = RecordReader(
                 name, options.text_field or "text", options.id_field, source.id and f"{source.id}:",
-                options.to == "jsonl", self.report.warn_once, seen,
+                options.to == "jsonl", self.report.warn, seen,
             )  # fmt: skip
             records = lines.read(source.blocks, on_error)
-            return read_documents(
-                records, name, "text", tokenizer, options.offsets, on_error, self.pool
-            )
+            text_options = TextOptions(name, "text", tokenizer, options.offsets)
+            return read_documents(records, text_options, on_error, self.report.warn, self.pool)
         if source.format in TEXT_FORMATS:
             chunks = read_text(
                 source.blocks, name, str(source.format), tokenizer, offsets=options.offsets,
                 first_id=first_id, id=source.id if options.ids else None, on_error=on_error,
-                pool=self.pool,
+                warn=self.report.warn, pool=self.pool,
             )  # fmt: skip
             return one_document(Record(source.id), chunks)
         chunks = read_stream(source.blocks, name, source.layout, on_error, INPUT_FORMATS)
@@ -134,12 +145,10 @@ class Reader:
             chunks = without_alternatives(chunks)
         if options.keep_arcs:
             chunks = (sound for chunk in chunks for sound in self._with_sound_arcs(chunk, on_error))
-        if options.to == "conllu":  # which passes `# newdoc` through
-            return (Part(chunk, []) for chunk in chunks)
         return marked_documents(source.id, chunks)
 
     def _with_sound_arcs(self, chunk: Sentences, on_error: ErrorHandler) -> Iterator[Sentences]:
-        labels = self.bundle.model.labels
+        labels = self.models.first.bundle.model.labels
         faults = KeptArcs.of(chunk, labels).faults(chunk, labels)
         for sentence, error in faults.items():
             if on_error is None:

@@ -4,9 +4,10 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from nmst.core.warnings import InputWarning, Problem
 from nmst.errors import InputError
 from nmst.formats.documents import BadDocument
 from nmst.machine.files import PathName
@@ -15,29 +16,50 @@ log = logging.getLogger(__name__)
 
 
 class Report:
-    """Threads may share it."""
+    """Collects what a run has to say, for its caller to show. Threads may share it."""
 
     def __init__(self) -> None:
         self.words = self.skipped = 0
-        self._warnings: set[str] = set()
+        self._warnings: dict[InputWarning, None] = {}
         self._lock = threading.Lock()
-        self._unit = "sentence"
 
-    def warn_once(self, message: str) -> None:
+    @property
+    def warnings(self) -> list[InputWarning]:
+        """Each distinct one, in order."""
+        return list(self._warnings)
+
+    def warn(self, warning: InputWarning) -> None:
         with self._lock:
-            if message not in self._warnings:
-                self._warnings.add(message)
-                log.warning(message)
+            if warning not in self._warnings:
+                self._warnings[warning] = None
+                self._show(warning)
+
+    def _show(self, warning: InputWarning) -> None:
+        pass
 
     def skip(self, error: InputError) -> None:
         with self._lock:
             self.skipped += 1
-            self._unit = unit = "document" if isinstance(error, BadDocument) else "sentence"
-        log.warning(f"{error}; {unit} skipped")
 
     def advance(self, words: int = 0, input_bytes: int = 0) -> None:
         with self._lock:
             self.words += words
+
+
+class LogReport(Report):
+    """Logs each warning as it comes, and a summary when it is closed."""
+
+    def __init__(self, advice: Mapping[Problem, str]):
+        super().__init__()
+        self._advice, self._unit = advice, "sentence"
+
+    def _show(self, warning: InputWarning) -> None:
+        log.warning(warning.message(self._advice))
+
+    def skip(self, error: InputError) -> None:
+        super().skip(error)
+        self._unit = unit = "document" if isinstance(error, BadDocument) else "sentence"
+        log.warning(f"{error}; {unit} skipped")
 
     def close(self) -> None:
         if self.skipped:
@@ -50,13 +72,13 @@ class Report:
         self.close()
 
 
-class ProgressReport(Report):
+class ProgressReport(LogReport):
     """For a terminal: a bar with words a second, and an ETA if the inputs' size is known."""
 
-    def __init__(self, paths: Sequence[PathName]):
+    def __init__(self, advice: Mapping[Problem, str], paths: Sequence[PathName]):
         from tqdm import tqdm  # a run in a pipeline need not wait for it
 
-        super().__init__()
+        super().__init__(advice)
         sized = all(path != "-" and os.path.isfile(path) for path in paths)
         self._started = time.monotonic()
         self._bar = tqdm(

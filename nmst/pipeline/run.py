@@ -8,7 +8,6 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
-from nmst.core.sentences import Sentences
 from nmst.formats.documents import Part
 from nmst.formats.outputs import writer_for
 from nmst.machine.files import PathName, open_output
@@ -18,26 +17,29 @@ from nmst.pipeline.reader import Reader
 
 
 @dataclass(frozen=True, eq=False)
-class Run(Reader):
-    submit: Callable[[Sentences], Job[Any]]  # starts annotating and rendering, somewhere
+class Run:
+    reader: Reader
+    submit: Callable[[Part], Job[Any]]  # starts annotating and rendering, somewhere
     workers: int  # with none, `submit` does the work itself
     cancelled: threading.Event = field(default_factory=threading.Event)
 
     def parse_files(self, inputs: Sequence[Input], output: PathName) -> None:
+        reader = self.reader
+
         def jobs() -> Iterator[Job[Any]]:
-            for part in self.runs(self.open(entry, len(inputs) > 1) for entry in inputs):
+            for part in reader.runs(reader.open(entry, len(inputs) > 1) for entry in inputs):
                 if self.cancelled.is_set():
                     raise CancelledError
                 unwritten.append(part)
-                yield Done(None) if part.sentences is None else self.submit(part.sentences)
+                yield Done(None) if part.sentences is None else self.submit(part)
 
         def write(rendered: Any) -> None:
             part = unwritten.popleft()
             writer.write(part, rendered)
             stream.flush()
-            self.report.advance(0 if part.sentences is None else part.sentences.word_count)
+            reader.report.advance(0 if part.sentences is None else part.sentences.word_count)
 
         unwritten: deque[Part] = deque()
-        kind, confidence = writer_for(self.options.to), self.options.confidence
+        kind, confidence = writer_for(reader.options.to), reader.options.confidence
         with open_output(output) as stream, closing(kind(stream, confidence)) as writer:
             drain_in_order(jobs(), write, 2 * self.workers)

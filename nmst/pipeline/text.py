@@ -1,25 +1,17 @@
 """From plain text to sentences that are ready to parse."""
 
-import logging
-import re
-from bisect import bisect
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
 from nmst.core.sentences import Sentences
+from nmst.core.warnings import InputWarning, Problem, Warn
 from nmst.errors import InputError
 from nmst.formats.conll.reader import ErrorHandler
-from nmst.formats.documents import Part, Piece, Record, one_document
+from nmst.formats.documents import Record
 from nmst.formats.text.windows import WINDOW_CHARACTERS, TextBuffer, Window
 from nmst.pipeline.drafts import BETWEEN, Draft, Drafter, Share, TextOptions
 from nmst.pipeline.ordered import NO_POOL, Pool
 from nmst.words.tokenizer import Tokenizer
 from nmst.words.tokenizer.segmenter import MAX_SENTENCE_TOKENS
-
-_FULL, _LONG_DOCUMENT = WINDOW_CHARACTERS, WINDOW_CHARACTERS // 2
-_NOT_BLANK = re.compile(r"[^\s\ufeff]")
-
-log = logging.getLogger(__name__)
 
 
 def read_text(
@@ -29,6 +21,7 @@ def read_text(
     tokenizer: Tokenizer | None,
     *,
     offsets: bool,
+    warn: Warn,
     first_id: int = 1,
     id: str | None = None,
     on_error: ErrorHandler = None,
@@ -40,66 +33,18 @@ def read_text(
     `formats.text.windows.text_blocks` gives such blocks.
     """
     options = TextOptions(source, format, tokenizer, offsets)
-    return _Reader(options, [Record(id)], on_error, first_id).read_file(blocks, pool)
+    return _Reader(options, [Record(id)], on_error, warn, first_id).read_file(blocks, pool)
 
 
-def read_documents(
-    records: Iterable[Record | None],
-    source: str,
-    format: str,
-    tokenizer: Tokenizer | None,
-    offsets: bool,
-    on_error: ErrorHandler = None,
+def read_records(
+    records: list[Record],
+    options: TextOptions,
+    on_error: ErrorHandler,
+    warn: Warn,
     pool: Pool = NO_POOL,
-) -> Iterator[Part]:
-    """Many at once, yet each as if it were alone. None says that the input has paused."""
-    options = TextOptions(source, format, tokenizer, offsets)
-
-    def read(batch: list[Record]) -> tuple[Iterable[Part], list[InputError]]:
-        filled, errors = [r for r in batch if _NOT_BLANK.search(r.text)], list[InputError]()
-        if len(batch[0].text) > _LONG_DOCUMENT:  # it is read only as its parts are asked for
-            return one_document(batch[0], _Reader(options, filled, on_error).read(pool)), errors
-        chunks = list(_Reader(options, filled, errors.append if on_error else None).read(NO_POOL))
-        return [_with_pieces(chunks[0] if chunks else None, batch)], errors
-
-    for parts, errors in filter(None, pool.map(read, _batches(records))):
-        for error in errors:
-            _report(error, on_error)
-        yield from parts
-
-
-def _with_pieces(chunk: Sentences | None, batch: list[Record]) -> Part:
-    lines = [] if chunk is None else chunk.lines[chunk.offsets[:-1]].tolist()
-    bounds = pairwise([0, *(bisect(lines, record.line) for record in batch)])
-    return Part(chunk, [Piece(r, *span, True, True) for r, span in zip(batch, bounds, strict=True)])
-
-
-def _batches(records: Iterable[Record | None]) -> Iterator[list[Record] | None]:
-    """Each fills one window at most, or is one long document. A pause stays None."""
-    batch: list[Record] = []
-    size = 0
-    try:
-        for record in records:
-            cost = _FULL if record is None else _cost(record)
-            if batch and size + cost > _FULL:
-                yield batch
-                batch, size = [], 0
-            if record is None:
-                yield None
-            else:
-                batch.append(record)
-                size += cost
-    except Exception:
-        yield from [batch] if batch else []  # what came before a fault is not lost
-        raise
-    yield from [batch] if batch else []
-
-
-def _cost(record: Record) -> int:
-    """The fields beside a text wait in memory too, and even an empty document takes some."""
-    if len(record.text) > _LONG_DOCUMENT:
-        return _FULL
-    return max(len(record.text) + len(BETWEEN), len(record.json or b"") // 64, 32)
+) -> Iterator[Sentences]:
+    """The texts of one long document, or of short ones that fit one window. None may be blank."""
+    return _Reader(options, records, on_error, warn).read(pool)
 
 
 def _report(error: InputError, on_error: ErrorHandler) -> None:
@@ -112,11 +57,16 @@ class _Reader:
     """Does what must be done in order: cutting windows, numbering sentences, reporting faults."""
 
     def __init__(
-        self, options: TextOptions, records: list[Record], on_error: ErrorHandler, first_id: int = 1
+        self,
+        options: TextOptions,
+        records: list[Record],
+        on_error: ErrorHandler,
+        warn: Warn,
+        first_id: int = 1,
     ):
-        self._options, self._on_error = options, on_error
+        self._options, self._on_error, self._warn = options, on_error, warn
         self._drafter = Drafter(options, records, on_error is not None, first_id)
-        self._buffer = TextBuffer(options.source, by_line=options.by_line)
+        self._buffer = TextBuffer(options.source, warn, by_line=options.by_line)
 
     def read_file(self, blocks: Iterable[bytes], pool: Pool) -> Iterator[Sentences]:
         return self._read(self._buffer.windows(blocks), pool)
@@ -152,11 +102,11 @@ class _Reader:
                 continue
             if draft.cut_line and not has_warned:
                 has_warned = True
-                log.warning(
-                    f"{self._options.source}:{draft.cut_line}: cut a sentence that does not end "
-                    f"within {MAX_SENTENCE_TOKENS:,} tokens or {WINDOW_CHARACTERS:,} characters; "
-                    "any others in this file are cut too"
+                cause = (
+                    f"cut a sentence that does not end within {MAX_SENTENCE_TOKENS:,} tokens or "
+                    f"{WINDOW_CHARACTERS:,} characters; any others in this file are cut too"
                 )
+                self._warn(InputWarning(Problem.OTHER, cause, self._options.source, draft.cut_line))
             if draft.tokens is not None:
                 yield draft, count
                 count += len(draft.documents)

@@ -5,19 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-from nmst.core.sentences import Sentences
 from nmst.errors import InputError
+from nmst.formats.documents import Part
 from nmst.formats.outputs import writer_for
-from nmst.pipeline.annotator import Annotator
+from nmst.pipeline.models import Models
 from nmst.pipeline.options import Options
 from nmst.pipeline.ordered import NO_POOL, Done, Job, Pool
 from nmst.pipeline.paths import Input
+from nmst.pipeline.reader import Reader
 from nmst.pipeline.report import Report
 from nmst.pipeline.run import Run
 
 
-def output_of(annotator: Annotator, options: Options, sentences: Sentences) -> Any:
-    predictions = annotator.annotate(sentences, options)
+def output_of(models: Models, options: Options, part: Part) -> Any:
+    predictions = models.annotate(part, options)
     return writer_for(options.to).render(predictions, options.confidence)
 
 
@@ -31,23 +32,23 @@ class Workers(Protocol):
 class Threads:
     """With no threads, the caller's does all the work."""
 
-    def __init__(self, annotator: Annotator, options: Options, report: Report, threads: int):
+    def __init__(self, models: Models, options: Options, report: Report, threads: int):
         pool = Pool(threads) if threads else NO_POOL
         self._pools = [Pool(threads).executor, pool.executor] if threads else []
 
-        def submit(sentences: Sentences) -> Job[Any]:
+        def submit(part: Part) -> Job[Any]:
             if not threads:
-                return Done(output_of(annotator, options, sentences))
-            return pool.executor.submit(output_of, annotator, options, sentences)
+                return Done(output_of(models, options, part))
+            return pool.executor.submit(output_of, models, options, part)
 
-        self.run = Run(annotator.bundle, options, report, pool, submit, threads)
+        self.run = Run(Reader(models, options, report, pool), submit, threads)
 
     def parse_each(self, outputs: dict[Path, Input]) -> Iterator[InputError | None]:
         if not self._pools:
             return map(self.parse_one, outputs.values(), outputs)
         # Several files at once, since small ones would leave threads idle.
         if len(outputs) >= self.run.workers:  # reading ahead in each would only take memory
-            self.run = replace(self.run, pool=NO_POOL)
+            self.run = replace(self.run, reader=replace(self.run.reader, pool=NO_POOL))
         return self._pools[0].map(self.parse_one, outputs.values(), outputs)
 
     def parse_one(self, entry: Input, output: Path) -> InputError | None:

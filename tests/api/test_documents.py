@@ -77,7 +77,7 @@ def test_pickles_hold_one_document_alone(parser):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_pipe_is_lazy_and_keeps_the_order(parser, monkeypatch, threads):
-    monkeypatch.setattr("nmst.pipeline.text._FULL", 1000)
+    monkeypatch.setattr("nmst.pipeline.documents._FULL", 1000)
     numbers = count()
     docs = parser.pipe((f"Take {number}" for number in numbers), threads=threads)
     assert next(numbers) == 0
@@ -175,5 +175,5 @@ def test_train_takes_objects(parser, tiny_model, tmp_path):
     assert in_memory == from_files
     mixed = [DEMO_DEV, parser(STORY), dev[0]]
     nmst.train(mixed, tmp_path / "m", arch="edge-mlp", epochs=1, threads=1)
-    files = nmst.load(tmp_path / "m")._annotator.bundle.record["files"]
+    files = nmst.load(tmp_path / "m")._models.first.bundle.record["files"]
     assert [file["sentences"] for file in files] == [len(dev), 3]

@@ -1,9 +1,15 @@
 """Which fields a tagging model fills."""
 
+import re
+
+import numpy as np
 import pytest
 
+from nmst.formats.conll.reader import read_bytes
+from nmst.pipeline.models import Models
+from nmst.pipeline.options import Options
 from tests.columns import without, word_rows
-from tests.paths import INPUTS
+from tests.paths import DEMO_DEV, INPUTS
 
 LEMMA, UPOS, XPOS, FEATS = 2, 3, 4, 5
 TEXT = """\
@@ -56,3 +62,26 @@ def test_conll09_tags_go_to_the_predicted_column(parse):
 
 def test_other_models_do_not_tag(cli, tiny_model):
     assert cli("parse", "-m", tiny_model("edge-mlp"), "--retag", stdin=TEXT).exit_code == 2
+
+
+def arcs(conllu):
+    return [row[6:8] for rows in word_rows(conllu) for row in rows]
+
+
+def test_given_tags_bear_on_the_arcs_only_if_they_are_trusted(cli):
+    bare = without(DEMO_DEV.read_text("utf-8"), {LEMMA, UPOS, XPOS, FEATS})
+    mistagged = re.sub(r"(?m)^(\d+\t[^\t]+\t_\t)_", r"\1X", bare)
+    expected = arcs(cli("parse", stdin=bare).stdout)
+    kept = cli("parse", stdin=mistagged).stdout
+    assert arcs(kept) == expected
+    assert {row[UPOS] for rows in word_rows(kept) for row in rows} == {"X"}
+    assert arcs(cli("parse", "--trust-tags", stdin=mistagged).stdout) != expected
+    assert cli("parse", "--trust-tags", "--retag", stdin=bare).exit_code == 2
+
+
+def test_trust_can_be_given_word_by_word():
+    tagged = "Ann PROPN|gave VERB|Bob PROPN|it PUNCT|today PUNCT"
+    rows = ["{}\t{}\t_\t{}".format(i, *word.split()) for i, word in enumerate(tagged.split("|"), 1)]
+    sentence = read_bytes("".join(row + "\t_" * 6 + "\n" for row in rows).encode())
+    found = Models().first.annotate(sentence, Options(), np.arange(5) == 4)
+    assert [label == "punct" for label in found.columns["deprel"].to_list()[3:]] == [False, True]

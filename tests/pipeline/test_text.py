@@ -15,8 +15,10 @@ from nmst.errors import InputError
 from nmst.formats.documents import Record
 from nmst.formats.text import windows
 from nmst.formats.text.windows import PAUSE, WINDOW_CHARACTERS
+from nmst.pipeline.documents import read_documents
+from nmst.pipeline.drafts import TextOptions
 from nmst.pipeline.ordered import NO_POOL, Pool
-from nmst.pipeline.text import read_documents, read_text
+from nmst.pipeline.text import read_text
 from nmst.words.tokenizer import Tokenizer
 from nmst.words.tokenizer.segmenter import MAX_SENTENCE_TOKENS, Segments
 from tests.paths import DEMO_TRAIN
@@ -148,7 +150,9 @@ def test_any_bytes_give_their_text_or_an_error(data, format):
 
 
 def test_tokens_need_no_tokenizer():
-    (chunk,) = read_text([b"\ncan't go\n\nnow\n"], "in.txt", "tokens", None, offsets=False)
+    (chunk,) = read_text(
+        [b"\ncan't go\n\nnow\n"], "in.txt", "tokens", None, offsets=False, warn=print
+    )
     assert chunk.column("form").to_list() == ["can't", "go", "now"]
     assert chunk.lines.tolist() == [2, 2, 4]
 
@@ -164,7 +168,7 @@ def test_a_blank_line_opens_a_paragraph_of_lines():
 @pytest.mark.parametrize("pool", [NO_POOL, POOL])
 def test_a_slow_pipe_is_answered_at_once(format, piece, pool):
     blocks = iter([piece, PAUSE, b"later"])
-    chunks = read_text(blocks, "-", format, demo_tokenizer(), offsets=False, pool=pool)
+    chunks = read_text(blocks, "-", format, demo_tokenizer(), offsets=False, warn=print, pool=pool)
     assert len(next(chunks)) == 1
     assert next(blocks) == b"later"
 
@@ -173,7 +177,9 @@ def test_threads_give_the_documents_before_a_pause_with_their_errors_in_order():
     texts = ["a b", "a " * 5001, "c " * 4000, "a " * 5001, *["d " * 4000] * 40, "e\n" * 100_000]
     records = iter([*(Record(None, text, n) for n, text in enumerate(texts, 1)), None, "later"])
     errors, words = [], 0
-    for part in read_documents(records, "-", "tokens", None, False, errors.append, POOL):
+    for part in read_documents(
+        records, TextOptions("-", "tokens", None, False), errors.append, print, POOL
+    ):
         words += part.sentences.word_count if part.sentences else 0
         if part.pieces[-1].record.line == len(texts) and part.pieces[-1].closes:
             break
@@ -209,7 +215,7 @@ def test_one_long_line_takes_flat_memory():
         feed = repeat(SENTENCE.encode() * 400, blocks)
         tracemalloc.start()
         try:
-            chunks = read_text(feed, "-", "text", demo_tokenizer(), offsets=False)
+            chunks = read_text(feed, "-", "text", demo_tokenizer(), offsets=False, warn=print)
             assert sum(map(len, chunks)) == 400 * blocks
             return tracemalloc.get_traced_memory()[1]
         finally:
@@ -221,20 +227,22 @@ def test_one_long_line_takes_flat_memory():
 
 
 @pytest.mark.parametrize("text", ["the " * 3000, "x" * 300_000, "é" * WINDOW_CHARACTERS + "\n\nIt"])
-def test_what_never_ends_is_cut_with_one_warning(text, caplog):
-    output = convert(text)
+def test_what_never_ends_is_cut_with_one_warning(text):
+    warnings = []
+    output = convert(text, warn=warnings.append)
     assert rebuilt(output) == text
     assert max(map(len, forms_of(output))) <= MAX_SENTENCE_TOKENS
-    assert caplog.text.count("in.txt:1: cut a sentence") == 1
+    assert [warning.message({})[:24] for warning in warnings] == ["in.txt:1: cut a sentence"]
     assert not validator_errors(output)
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_endless_white_space_is_shortened(format, caplog):
+def test_endless_white_space_is_shortened(format):
+    warnings = []
     text = "It\n" + "\xa0\n" * 200_000 + "is"
-    (_,), ((_, misc),) = tokens_of(convert(text, format, offsets=True))
+    (_,), ((_, misc),) = tokens_of(convert(text, format, offsets=True, warn=warnings.append))
     assert misc["TokenRange"] == f"{len(text) - 2}:{len(text)}"
-    assert caplog.text.count("white space") == 1
+    assert ["white space" in warning.cause for warning in warnings] == [True]
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -267,7 +275,7 @@ def test_a_table_of_numbers_is_text():
 )
 def test_a_bad_line_stops_the_run_or_is_skipped(format, line, cause):
     blocks = split_at(b"It\r\n" + line + b"\r\nis\r\n\xff", range(0, 700_000, 50_000))
-    chunks = read_text(blocks, "in.txt", format, demo_tokenizer(), offsets=False)
+    chunks = read_text(blocks, "in.txt", format, demo_tokenizer(), offsets=False, warn=print)
     assert next(chunks).column("form").to_list() == ["It"]
     with pytest.raises(InputError, match=f"in.txt:2: .*{cause}"):
         next(chunks)

@@ -4,10 +4,11 @@ import codecs
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from nmst.core.warnings import InputWarning, Problem, Warn
 from nmst.formats.conll.reader import ErrorHandler
 from nmst.formats.documents import BadDocument, Record, id_fault, text_fault
 from nmst.formats.hints import WrongFormat
@@ -42,7 +43,7 @@ class RecordReader:
     id_field: str | None  # None stands for "id", which a line may lack without a warning
     id_prefix: str  # before a line number that serves as an id
     keeps_fields: bool  # the output is JSON lines too
-    warn: Callable[[str], None]
+    warn: Warn
     seen: SeenIds = field(default_factory=SeenIds)
 
     def read(self, blocks: Iterable[bytes], on_error: ErrorHandler) -> Iterator[Record | None]:
@@ -107,7 +108,8 @@ class RecordReader:
         if value is None:
             value = f"{self.id_prefix}{number}"
             if self.id_field:
-                self.warn(f"{self.source}: where a line has no {key!r}, its number is its id")
+                cause = f"where a line has no {key!r}, its number is its id"
+                self.warn(InputWarning(Problem.OTHER, cause, self.source))
         if type(value) not in (str, int, float):
             raise ValueError(f"{key!r} is {_KINDS[type(value)]}, not a string or a number")
         if fault := id_fault(id := str(value)):

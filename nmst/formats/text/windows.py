@@ -1,7 +1,6 @@
 """Cuts a stream of text into windows of whole passages: paragraphs, or lines."""
 
 import codecs
-import logging
 import re
 import select
 import sys
@@ -13,6 +12,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.characters import CharacterClasses, code_points
+from nmst.core.warnings import InputWarning, Problem, Warn
 from nmst.errors import InputError
 from nmst.machine.encodings import not_utf8
 from nmst.machine.files import PathName, is_pipe, read_blocks
@@ -27,8 +27,6 @@ _BYTE_ORDER_MARK = "\ufeff"
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # the decoder gives surrogates for bad bytes
 _WORD_LINE = re.compile(r"^1(?=.*\t_)(?:\t[^\t\n]+){9,}", re.MULTILINE)
 _LINE_END = re.compile(r"\r\n?|\n")
-
-log = logging.getLogger(__name__)
 
 
 def is_space(character: str) -> bool:
@@ -72,8 +70,8 @@ class Window:
 class TextBuffer:
     """Where a window starts and ends depends on the text and its pauses, never on the blocks."""
 
-    def __init__(self, source: str, *, by_line: bool):
-        self._source, self._by_line = source, by_line
+    def __init__(self, source: str, warn: Warn, *, by_line: bool):
+        self._source, self._warn, self._by_line = source, warn, by_line
         self._text, self._start = "", 0
         self.offset, self._line = 0, 1
         self._dropping_line = self._has_warned = self._is_decoded = False
@@ -179,7 +177,8 @@ class TextBuffer:
     def _drop_space(self, characters: int, line_ends: Array) -> None:
         if not self._has_warned:
             self._has_warned = True
-            log.warning(f"{self._source}:{self._line}: shortened a very long run of white space")
+            cause = "shortened a very long run of white space"
+            self._warn(InputWarning(Problem.OTHER, cause, self._source, self._line))
         self._line += int(np.searchsorted(line_ends, characters))
         self._advance(characters)
 

@@ -23,6 +23,7 @@ from nmst.bundles.names import model_path
 from nmst.errors import InputError
 from nmst.formats.conll.reader import read_bytes
 from nmst.machine.files import source_name
+from nmst.pipeline.advice import COMMAND_ADVICE
 from nmst.pipeline.annotator import Annotator
 from nmst.pipeline.language import LanguageCheck
 from nmst.web import hosting
@@ -44,7 +45,7 @@ def edit(path: str, model: str | None, port: int, browse: bool, encoding: str | 
     session = Session(path, Annotator(archive.read(file, KIND), source_name(file)), encoding)
     sample = read_bytes("".join(session.treebank.spans[:_SAMPLE_SENTENCES]).encode())
     if warning := LanguageCheck(session.mender.annotator.bundle).warning(sample):
-        session.news.append(warning)
+        session.news.append(warning.message(COMMAND_ADVICE))
     for line in session.news:
         log.warning(line)
     _warm_up(session)

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 
 from nmst.core.minibatches import minibatches
 from nmst.core.sentences import Layout, Sentences
+from nmst.core.warnings import Warn
 from nmst.errors import InputError
 from nmst.formats.conll.predictions import to_bytes
 from nmst.formats.conll.reader import BLOCK_BYTES, read_bytes, read_stream
@@ -14,11 +15,12 @@ from nmst.formats.conll.writer import write
 from nmst.formats.documents import Record
 from nmst.formats.hints import WrongFormat
 from nmst.pipeline.checks import check_layout
-from nmst.pipeline.text import read_documents
+from nmst.pipeline.documents import read_documents
+from nmst.pipeline.drafts import TextOptions
+from nmst.pipeline.report import Report
 from nmst.web.server import formats
 from nmst.web.server.formats import SOURCE
 from nmst.web.server.task import Task
-from nmst.words.tokenizer import Tokenizer
 
 _TEXT = ("text", "lines")
 
@@ -88,8 +90,9 @@ def _is_self_contained(conllu: str) -> bool:
     return last_line[:1].isdigit() and "global.columns" not in conllu
 
 
-def _text_arguments(task: Task) -> tuple[str, str, Tokenizer | None, bool]:
-    return SOURCE, task.input, task.model.annotator.bundle.tokenizer, "ranges" in task.input_options
+def _text_arguments(task: Task) -> tuple[TextOptions, None, Warn]:
+    tokenizer, offsets = task.model.annotator.bundle.tokenizer, "ranges" in task.input_options
+    return TextOptions(SOURCE, task.input, tokenizer, offsets), None, Report().warn
 
 
 def _as_conllu(task: Task, data: str) -> bytes:

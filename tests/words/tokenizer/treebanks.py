@@ -47,11 +47,11 @@ def spaced_words_tokenizer():
     return Tokenizer.train(train, train, 1)
 
 
-def convert(text, format="text", tokenizer=None, *, offsets=False, **options):
+def convert(text, format="text", tokenizer=None, *, offsets=False, warn=print, **options):
     """The CoNLL-U for a text, or for a list of blocks."""
     blocks = [text.encode()] if isinstance(text, str) else text
     tokenizer = tokenizer or demo_tokenizer()
-    chunks = read_text(blocks, "in.txt", format, tokenizer, offsets=offsets, **options)
+    chunks = read_text(blocks, "in.txt", format, tokenizer, offsets=offsets, warn=warn, **options)
     return b"".join(chunk.blocks.data.tobytes() for chunk in chunks).decode()
 
 
