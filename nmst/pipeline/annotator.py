@@ -18,6 +18,8 @@ from nmst.machine.files import PathName, source_name
 from nmst.models.base import Can
 from nmst.pipeline.options import Options
 from nmst.words.cleaning import cleaned_columns
+from nmst.words.markup import Markup
+from nmst.words.punctuation import StandIns
 
 _TAG_COLUMNS = ("upos", "xpos", "feats")
 
@@ -29,6 +31,8 @@ class Annotator:
         self.file = data, source
         self.bundle = archive.from_bytes(data, source, KIND, Bundle.from_state)
         self._predictor = self.bundle.model.predictor()
+        self._stand_ins = StandIns(self.bundle.words)
+        self._hides_markup = Markup.can_attach(self.bundle.model.labels.vocab)
 
     @classmethod
     def load(cls, path: PathName) -> "Annotator":
@@ -56,11 +60,23 @@ class Annotator:
         `trusted_tags` marks the words whose given tags bear on the arcs, as all do with
         `options.trust_tags`.
         """
+        # Kept arcs may lead to markup, so then it cannot be hidden.
+        markup = Markup.find(sentences) if self._hides_markup and not options.keep_arcs else None
+        if markup is None:
+            return self._predict(sentences, options, trusted_tags)
+        if trusted_tags is not None:
+            trusted_tags = trusted_tags[~markup.is_markup]
+        predictions = self._predict(markup.removed(), options, trusted_tags)
+        return markup.restored(predictions, retag=options.retag)
+
+    def _predict(
+        self, sentences: Sentences, options: Options, trusted_tags: Array | None
+    ) -> Predictions:
         seen, predictor = self._cleaned(sentences), self._predictor
-        view = seen
+        view = self._stand_ins.applied(seen)  # the lemmatiser gets the real marks
         if options.retag:  # a model that reads tags would merely copy the old ones
             blanks = Strings.repeated("_", sentences.word_count)
-            view = seen.with_columns(dict.fromkeys(_TAG_COLUMNS, blanks))
+            view = view.with_columns(dict.fromkeys(_TAG_COLUMNS, blanks))
         batch = self.bundle.model.encode(view, gold=False)
         if not options.tree_flags and (options.tag_only or self.bundle.rules is None):
             predicted = predictor.predict(batch)
@@ -78,7 +94,8 @@ class Annotator:
     def choices(self, sentence: Sentences, kept: Array) -> Choices:
         """For one sentence that has a tree, with an MST model."""
         predictor = cast(GraphPredictor, self._predictor)
-        batch = self.bundle.model.encode(self._cleaned(sentence), gold=False)
+        view = self._stand_ins.applied(self._cleaned(sentence))
+        batch = self.bundle.model.encode(view, gold=False)
         heads = sentence.column("head").numbers()
         return find_choices(batch, predictor, self.bundle.temperatures, heads, kept)
 
