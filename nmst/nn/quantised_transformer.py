@@ -1,22 +1,32 @@
 """A transformer's layer in int8, forward only.
 
 A few channels of these models are tens of times as large as the rest, and would leave them
-hardly a bit. So each product's input is centred and evened out channel by channel, and its
-weights take on what the input sheds (Xiao et al., 2023).
+hardly a bit. So each product's input is centred and scaled channel by channel, and its
+weights are scaled the other way: activation smoothing, as in SmoothQuant (Xiao et al., 2023).
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.state import State
-from nmst.machine.jit import kernel
+from nmst.machine.jit import inlined, kernel
 from nmst.nn.simd.attention import Attention
-from nmst.nn.simd.int8 import REACH, ROUNDING, Weights, dense, multiply, padded, quantise
-from nmst.nn.simd.int8_tiles import GROUP, GROUP_STEPS, PANEL, STEP, instructions
+from nmst.nn.simd.int8 import (
+    REACH,
+    ROUNDING,
+    ZERO,
+    Weights,
+    dense,
+    multiply_dense,
+    padded,
+    quantise,
+)
+from nmst.nn.simd.int8_tiles import GROUP, GROUP_STEPS, PANEL, STEP, dense_tile
 from nmst.nn.simd.lanes import LANES, broadcast, fma, load, maximum, reduce_max, reduce_sum, store
+from nmst.nn.simd.memory import prefetch
 from nmst.nn.simd.tiling import BLOCK_ROWS, aligned_empty, aligned_zeros
 from nmst.nn.transformer import PRODUCTS, TAIL, TAIL_LIMIT, Shape
 
@@ -78,6 +88,22 @@ def check_layer(state: State, shape: Shape) -> None:
             state.array(name, np.float32, size)
 
 
+class _Scratch(NamedTuple):
+    """Room for a block of rows of one width."""
+
+    floats: Array
+    smoothed: Array  # one row
+    activations: Array
+    scales: Array
+    midpoints: Array
+
+    @classmethod
+    def of(cls, width: int) -> "_Scratch":
+        shape = BLOCK_ROWS, width + -width % GROUP
+        rows = aligned_empty(shape), aligned_empty((1, shape[1])), aligned_empty(shape, np.uint8)
+        return cls(*rows, *np.empty((2, BLOCK_ROWS), np.float32))
+
+
 class _Product(NamedTuple):
     weights: Weights
     smoothing: Array  # (2, K): what to multiply the input by, and to add
@@ -89,12 +115,18 @@ class _Product(NamedTuple):
             state.arrays[name + part] for part in ("", "_scales", "_bias", "_evening")
         )
         weights = dense(blocks, scales, bias)
-        ones, column_sums = (
-            np.full((1, weights.depth), 65, np.uint8),
-            np.empty((1, len(scales)), "f"),
-        )
-        multiply(ones, np.ones(1, np.float32), weights._replace(bias=0 * weights.bias), column_sums)
+        ones = np.full((1, weights.depth), ZERO + 1, np.uint8)
+        column_sums = np.empty((1, len(scales)), np.float32)
+        unbiased = weights._replace(bias=0 * weights.bias)
+        multiply_dense(ones, np.ones(1, np.float32), unbiased, column_sums)
         return cls(weights, padded(np.stack([1 / sizes, -centres / sizes]), GROUP), column_sums)
+
+    def apply(
+        self, X: Array, Y: Array, scratch: _Scratch, *, asymmetric: bool = False, gelu: bool = False
+    ) -> None:
+        """Fills Y from X, or from its GELU. If `asymmetric`, Y lacks midpoints * column_sums."""
+        _quantise_inputs(X, self.smoothing, asymmetric, gelu, scratch)
+        multiply_dense(scratch.activations[: len(X)], scratch.scales, self.weights, Y)
 
 
 class QuantisedLayers:
@@ -115,77 +147,68 @@ class QuantisedLayers:
 
     def __call__(self, inputs: Array, offsets: Array, added: Array, added_at: int) -> Array:
         """(P, width) -> the same, with `added` joining the input of the layer `added_at`."""
-        (count, width), (_, heads, hidden, epsilon) = inputs.shape, self._shape
+        count, shape = len(inputs), self._shape
         # Whole tiles of rows, since the product reads all weights again for those left over.
-        rows, wide = count + -count % instructions().tile.rows, width + -width % GROUP
-        X, attention = (
-            aligned_zeros((rows, wide), np.float32),
-            Attention(rows, width, heads, offsets),
-        )
-        X[:count, :width] = inputs
-        A, A_hidden = (
-            aligned_empty((BLOCK_ROWS, n + -n % GROUP), np.uint8) for n in (width, hidden)
-        )
-        C, C_hidden = aligned_empty(A.shape), aligned_empty(A_hidden.shape)
-        scales, midpoints = np.empty((2, BLOCK_ROWS), np.float32)
-        blocks = [slice(first, first + BLOCK_ROWS) for first in range(0, rows, BLOCK_ROWS)]
+        rows = count + -count % dense_tile().rows
+        X = aligned_zeros((rows, shape.width + -shape.width % GROUP), np.float32)
+        X[:count, : shape.width] = inputs
+        states = X[:count, : shape.width]
+        attention = Attention(rows, shape.width, shape.heads, offsets)
+        narrow, wide = _Scratch.of(shape.width), _Scratch.of(shape.hidden)
+        blocks = [slice(i, min(i + BLOCK_ROWS, rows)) for i in range(0, rows, BLOCK_ROWS)]
 
-        def product(layer: _Product, X: Array, A: Array, C: Array, *, asymmetric: bool) -> None:
-            _quantise_inputs(X, layer.smoothing, asymmetric, A, scales, midpoints)
-            multiply(A[: len(X)], scales, layer.weights, C)
+        def add_and_normalise(block: slice, product: _Product, used: _Scratch, norm: Array) -> None:
+            sums = narrow.floats, used.midpoints, product.column_sums
+            _add_and_normalise(X[block], *sums, norm, shape.width, shape.epsilon)
 
         for number, (attend, mix, expand, contract) in enumerate(self._products):
             if number == added_at:
-                X[:count, :width] += added
+                states += added
             for block in blocks:
-                product(attend, X[block], A, attention.inputs[block], asymmetric=False)
+                attend.apply(X[block], attention.inputs[block], narrow)
             attention.run()
+            first_norm, second_norm = self._norms[number]
             for block in blocks:
-                states, (first_norm, second_norm) = X[block], self._norms[number]
-                product(mix, attention.outputs[block], A, C, asymmetric=True)
-                _add_and_normalise(
-                    states, C, midpoints, mix.column_sums, first_norm, width, epsilon
-                )
-                product(expand, states, A, C_hidden, asymmetric=False)
-                _gelu(C_hidden[: len(states)])
-                product(contract, C_hidden[: len(states)], A_hidden, C, asymmetric=True)
-                _add_and_normalise(
-                    states, C, midpoints, contract.column_sums, second_norm, width, epsilon
-                )
-        return X[:count, :width] + added if added_at == len(self._products) else X[:count, :width]
+                mix.apply(attention.outputs[block], narrow.floats, narrow, asymmetric=True)
+                add_and_normalise(block, mix, narrow, first_norm)
+                hidden = wide.floats[: block.stop - block.start]
+                expand.apply(X[block], hidden, narrow)
+                contract.apply(hidden, narrow.floats, wide, asymmetric=True, gelu=True)
+                add_and_normalise(block, contract, wide, second_norm)
+        return states + added if added_at == len(self._products) else states
 
 
 @kernel
 def _quantise_inputs(
-    X: Array, smoothing: Array, asymmetric: bool, A: Array, scales: Array, midpoints: Array
+    X: Array, smoothing: Array, asymmetric: bool, gelu: bool, scratch: _Scratch
 ) -> None:
     """X, smoothed, is (A - ZERO) * scales + midpoints. These are 0 unless `asymmetric`."""
+    _, smoothed, A, scales, midpoints = scratch
     for row in range(len(X)):
-        highest = depths = broadcast(_SMALLEST_RANGE)
+        highest = lowest = broadcast(_SMALLEST_RANGE)  # the lowest is negated
         for k in range(0, A.shape[1], LANES):
-            x = fma(load(X, row, k), load(smoothing, 0, k), load(smoothing, 1, k))
-            highest, depths = maximum(x, highest), maximum(0 - x, depths)
-        high, deep = reduce_max(highest), reduce_max(depths)
-        midpoint = midpoints[row] = np.float32(asymmetric * (high - deep) / 2)
-        scale = scales[row] = np.float32(max(high - midpoint, deep + midpoint) / REACH)
+            x = _gelu(load(X, row, k)) if gelu else load(X, row, k)
+            x = fma(x, load(smoothing, 0, k), load(smoothing, 1, k))
+            highest, lowest = maximum(x, highest), maximum(0 - x, lowest)
+            store(smoothed, 0, k, x)
+            prefetch(X, (row + 1) * X.shape[1] + k)
+        high, low = reduce_max(highest), -reduce_max(lowest)
+        midpoint = midpoints[row] = np.float32(asymmetric * (high + low) / 2)
+        scale = scales[row] = np.float32(max(high - midpoint, midpoint - low) / REACH)
         inverse, start = broadcast(1 / scale), broadcast(ROUNDING - midpoint / scale)
         for k in range(0, A.shape[1], LANES):
-            x = fma(load(X, row, k), load(smoothing, 0, k), load(smoothing, 1, k))
-            store(A, row, k, fma(x, inverse, start))
+            store(A, row, k, fma(load(smoothed, 0, k), inverse, start))
 
 
-@kernel
-def _gelu(X: Array) -> None:
+@inlined
+def _gelu(x: Any) -> Any:
     a, b, c, d, e, f = TAIL
-    for row in range(len(X)):
-        for k in range(0, X.shape[1], LANES):
-            x = load(X, row, k)
-            z = maximum(0 - maximum(x, 0 - x), -TAIL_LIMIT)  # -|x|, so the odd powers change sign
-            p = fma(fma(fma(fma(fma(fma(a, z, -b), z, c), z, -d), z, e), z, -f), z, 1)
-            p = p * p
-            p = p * p
-            p = p * p
-            store(X, row, k, fma(z, 0.5 / (p * p), maximum(x, 0)))
+    z = maximum(0 - maximum(x, 0 - x), -TAIL_LIMIT)  # -|x|, so the odd powers change sign
+    p = fma(fma(fma(fma(fma(fma(a, z, -b), z, c), z, -d), z, e), z, -f), z, 1)
+    p = p * p
+    p = p * p
+    p = p * p
+    return fma(z, 0.5 / (p * p), maximum(x, 0))
 
 
 @kernel

@@ -44,7 +44,7 @@ def test_attention_equals_numpy(heads, size):
     offsets = offsets_of(np.array([3, 16, 37, 4, 17]))
     QKV = 2 * np.random.default_rng(0).standard_normal((offsets[-1], 3 * heads * size), np.float32)
     quantised = Attention(len(QKV), heads * size, heads, offsets)
-    quantised.inputs[:, : QKV.shape[1]] = QKV
+    quantised.inputs[: len(QKV), : QKV.shape[1]] = QKV
     quantised.run()
     expected, _ = attention(QKV, offsets, heads)
     np.testing.assert_allclose(quantised.outputs[:, : heads * size], expected, atol=2e-3)

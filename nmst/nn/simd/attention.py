@@ -2,10 +2,21 @@
 
 import numpy as np
 
-from nmst.core.arrays import Array
+from nmst.core.arrays import Array, Arrays
 from nmst.machine.jit import inlined, kernel
 from nmst.nn.simd.int8_tiles import PANEL
-from nmst.nn.simd.lanes import LANES, broadcast, fma, load, maximum, reduce_max, reduce_sum, store
+from nmst.nn.simd.lanes import (
+    LANES,
+    broadcast,
+    fma,
+    load,
+    maximum,
+    reduce_max,
+    reduce_sum,
+    store,
+    transpose,
+)
+from nmst.nn.simd.memory import prefetch
 from nmst.nn.simd.tiling import aligned_zeros
 
 _QUERIES = 4  # at a time, to share the loads of keys and values
@@ -20,26 +31,30 @@ class Attention:
     """
 
     def __init__(self, rows: int, width: int, heads: int, offsets: Array):
-        columns, longest = 3 * width + -3 * width % PANEL, int(np.diff(offsets).max())
-        self._flat = aligned_zeros((1, rows * columns + LANES), np.float32)
-        self.inputs = self._flat[0, :-LANES].reshape(rows, columns)
+        # With room to read whole lanes past the last head, and whole squares past the last row.
+        self.inputs = aligned_zeros((rows + LANES, 3 * width + -3 * width % PANEL), np.float32)
         self.outputs = aligned_zeros((rows, width + -width % PANEL + LANES), np.float32)
         self._offsets, self._heads, self._size = offsets, heads, width // heads
-        self._scratch = aligned_zeros((self._size + 1 + _QUERIES, longest + -longest % LANES), "f")
+        longest = int(np.diff(offsets).max())
+        longest += -longest % LANES
+        heights = self._size + -self._size % LANES, 1, _QUERIES
+        self._scratch = tuple(aligned_zeros((height, longest), np.float32) for height in heights)
 
     def run(self) -> None:
-        keys, weights = self._scratch[:-_QUERIES], self._scratch[-_QUERIES:]
-        _attend(self.inputs, self._flat, self._offsets, self._heads, self.outputs, keys, weights)
+        flat = self.inputs.reshape(1, -1)
+        _attend(
+            self.inputs, flat, self._offsets, self._heads, self._size, self.outputs, self._scratch
+        )
 
 
 @inlined
-def _softmax(weights: Array, row: int, count: int) -> None:
+def _softmax(weights: Array, row: int, count: int, scale: float) -> None:
     best = sums = broadcast(_BARRED)
     for j in range(0, count, LANES):
         best = maximum(load(weights, row, j), best)
     best, sums = broadcast(reduce_max(best)), broadcast(0)
     for j in range(0, count, LANES):
-        x = maximum(load(weights, row, j) - best, _LEAST_SCORE) * (1 / 32)
+        x = maximum((load(weights, row, j) - best) * scale, _LEAST_SCORE) * (1 / 32)
         y = fma(fma(fma(fma(1 / 24, x, 1 / 6), x, 0.5), x, 1), x, 1)
         for _ in range(5):  # exp(32 x), from the start of the series of exp(x)
             y = y * y
@@ -52,27 +67,26 @@ def _softmax(weights: Array, row: int, count: int) -> None:
 
 @kernel
 def _attend(
-    inputs: Array, flat: Array, offsets: Array, heads: int, Y: Array, keys: Array, weights: Array
+    inputs: Array, flat: Array, offsets: Array, heads: int, size: int, Y: Array, scratch: Arrays
 ) -> None:
-    """`flat` is `inputs` as one row. `keys` takes a head's keys as columns, then a mask."""
-    size, stride = len(keys) - 1, inputs.shape[1]
+    """`flat` is `inputs` as one row. `keys` takes a head's keys as columns."""
+    (keys, mask, weights), stride = scratch, inputs.shape[1]
     width, scale = heads * size, np.float32(1 / np.sqrt(size))
     for sequence in range(len(offsets) - 1):
         first, count = offsets[sequence], offsets[sequence + 1] - offsets[sequence]
         for j in range(count + -count % LANES):
-            keys[size, j] = 0 if j < count else _BARRED
+            mask[0, j] = 0 if j < count else _BARRED
         for at in range(0, width, size):
-            for j in range(count):
-                key = inputs[first + j, width + at :]
-                for d in range(size):
-                    keys[d, j] = key[d] * scale
+            for j in range(0, count, LANES):
+                for d in range(0, size, LANES):
+                    transpose(inputs, first + j, width + at + d, keys, d, j)
             last = first + count - 1
             for i in range(first, last + 1, _QUERIES):
                 rows = i, min(i + 1, last), min(i + 2, last), min(i + 3, last)
                 p, q = inputs[rows[0], at:], inputs[rows[1], at:]
                 r, s = inputs[rows[2], at:], inputs[rows[3], at:]
                 for j in range(0, count, LANES):
-                    a = b = c = e = load(keys, size, j)
+                    a = b = c = e = load(mask, 0, j)
                     for d in range(size):
                         x = load(keys, d, j)
                         a, b = fma(p[d], x, a), fma(q[d], x, b)
@@ -80,7 +94,10 @@ def _attend(
                     for row, scores in enumerate((a, b, c, e)):
                         store(weights, row, j, scores)
                 for row in range(_QUERIES):
-                    _softmax(weights, row, count)
+                    _softmax(weights, row, count, scale)
+                    for part in range(at + size, 3 * width, width):  # the next head's
+                        for d in range(part, part + size, LANES):
+                            prefetch(inputs, rows[row] * stride + d)
                 for d in range(at, at + size, LANES):
                     a = b = c = e = broadcast(0)
                     for j in range(count):

@@ -107,6 +107,9 @@ class Emitter:
     def add(self, left: Any, right: Any) -> ir.Value:
         return self.builder.add(_index(left), _index(right))
 
+    def times(self, left: Any, right: Any) -> ir.Value:
+        return self.builder.mul(_index(left), _index(right))
+
     def least(self, left: Any, right: Any) -> ir.Value:
         left, right = _index(left), _index(right)
         return self.builder.select(self.less(left, right), left, right)
@@ -119,8 +122,7 @@ class Emitter:
 
     def at(self, pointer: ir.Value, index: Any, stride: Any = 1) -> ir.Value:
         """pointer + index * stride."""
-        offset = self.builder.mul(_index(index), _index(stride))
-        return self.builder.gep(pointer, [offset])
+        return self.builder.gep(pointer, [self.times(index, stride)])
 
     def load(self, pointer: ir.Value, kind: ir.Type) -> ir.Value:
         """Read a value of any type from any address."""

@@ -16,7 +16,7 @@ from nmst.core.arrays import Array
 from nmst.machine.jit import kernel
 from nmst.nn.param import product
 from nmst.nn.simd.emit import I16, I32, Emitter, emitted
-from nmst.nn.simd.lanes import LANES, broadcast, fma, load, on_lanes, reduce_sum, store
+from nmst.nn.simd.lanes import LANES, broadcast, fma, load, on_lanes, reduce_sum, store, transpose
 from nmst.nn.simd.target import AVX2, AVX2_VNNI, VNNI, variant
 from nmst.nn.simd.tiling import Tile, aligned_empty, cover
 
@@ -132,22 +132,7 @@ def _round_rows_into_panels(X: Array, panels: Array, scales: Array, rows: Array)
     for first in range(0, len(X), LANES):
         _round_rows(X[first : first + LANES], rows, scales[first:])
         for k in range(0, steps, LANES):
-            _transpose(rows, k, panels, first // LANES * steps + k)
-
-
-@emitted(types.void)
-def _transpose(emit: Emitter, rows: Any, column: Any, panels: Any, step: Any) -> None:
-    """panels[step : step + LANES] = rows[:, column : column + LANES].T, in squares of four."""
-    builder, width, four = emit.builder, emit.shape(rows)[1], ir.VectorType(ir.FloatType(), 4)
-    zips = [ir.VectorType(I32, 4)(lanes) for lanes in ([0, 4, 1, 5], [2, 6, 3, 7])]
-    with emit.loop(0, LANES, 4) as k, emit.loop(0, LANES, 4) as first:
-        corner = emit.at(emit.at(rows.data, first, width), emit.add(column, k))
-        square = [emit.load(emit.at(corner, i, width), four) for i in range(4)]
-        for _ in range(2):
-            square = [builder.shuffle_vector(*square[i::2], z) for i in (0, 1) for z in zips]
-        corner = emit.at(emit.at(panels.data, emit.add(step, k), LANES), first)
-        for i, values in enumerate(square):
-            emit.store(values, emit.at(corner, i, LANES))
+            transpose(rows, 0, k, panels, first // LANES * steps + k, 0)
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 from numba.core import types
 
 from nmst.core.arrays import Array, filled
-from nmst.machine.jit import kernel
+from nmst.machine.jit import inlined, kernel
 from nmst.nn.simd.emit import Emitter, emitted, is_contiguous
 from nmst.nn.simd.int8_tiles import (
     GROUP,
@@ -169,10 +169,22 @@ def quantise_rows(X: Array, A: Array, scales: Array) -> None:
 @kernel
 def multiply(A: Array, scales: Array, weights: Weights, C: Array) -> None:
     """C (M, N) = ((A - ZERO) * scales[:, None]) @ W + bias. C and `scales` may have spare rows."""
+    _check_shapes(A, scales, weights, C)
+    _multiply_sparse(A, scales, C, weights[:-1])
+
+
+@kernel
+def multiply_dense(A: Array, scales: Array, weights: Weights, C: Array) -> None:
+    """A faster `multiply`, for weights that `dense` made."""
+    _check_shapes(A, scales, weights, C)
+    _multiply_dense(A, scales, C, weights[:-1])
+
+
+@inlined
+def _check_shapes(A: Array, scales: Array, weights: Weights, C: Array) -> None:
     has_room = len(C) >= len(A) and len(scales) >= len(A)
     if not has_room or A.shape[1] != weights.depth or C.shape[1] != len(weights.bias):
         raise ValueError("the shapes of the product do not match")
-    _multiply(A, scales, C, weights[:-1])
 
 
 def _signature(A: Any, scales: Any, C: Any, weights: Any) -> Any:
@@ -180,7 +192,16 @@ def _signature(A: Any, scales: Any, C: Any, weights: Any) -> Any:
     return types.void(A, scales, C, weights) if all(starmap(is_contiguous, expected)) else None
 
 
-@emitted(_signature)
-def _multiply(emit: Emitter, A: Any, scales: Any, C: Any, weights: Any) -> None:
+def _operands(emit: Emitter, A: Any, scales: Any, C: Any, weights: Any) -> Operands:
     pointers = (array.data for array in (A, scales, C, *weights))
-    emit_product(emit, Operands._make([*emit.shape(A), emit.shape(C)[1], *pointers]))
+    return Operands._make([*emit.shape(A), emit.shape(C)[1], *pointers])
+
+
+@emitted(_signature)
+def _multiply_sparse(emit: Emitter, A: Any, scales: Any, C: Any, weights: Any) -> None:
+    emit_product(emit, _operands(emit, A, scales, C, weights), is_dense=False)
+
+
+@emitted(_signature)
+def _multiply_dense(emit: Emitter, A: Any, scales: Any, C: Any, weights: Any) -> None:
+    emit_product(emit, _operands(emit, A, scales, C, weights), is_dense=True)

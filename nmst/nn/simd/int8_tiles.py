@@ -8,6 +8,7 @@ scaled so that where it ends always fits.
 """
 
 from collections.abc import Callable
+from itertools import product
 from typing import NamedTuple
 
 from llvmlite import ir
@@ -113,81 +114,129 @@ def instructions() -> Instructions:
     return _INSTRUCTIONS[variant()]
 
 
-def emit_product(emit: Emitter, operands: Operands) -> None:
-    product = _Product(emit, operands, instructions())
-    tile = product.cpu.tile
+def dense_tile() -> Tile:
+    """With no zeros to skip, two panels can share each load of A, if there are the registers."""
+    cpu = instructions()
+    has_registers = cpu.width == 16 and cpu.widen is None
+    return Tile(6, 2 * PANEL) if has_registers else cpu.tile
+
+
+def emit_product(emit: Emitter, operands: Operands, is_dense: bool) -> None:
+    product = _Product(emit, operands, instructions(), is_dense)
+    tile = dense_tile() if is_dense else product.cpu.tile
     cover(emit, operands.rows, operands.columns, [tile, Tile(1, tile.columns)], product.emit_tile)
+
+
+class _Columns(NamedTuple):
+    """The columns of a tile that one register holds."""
+
+    first: ir.Value
+    within: ir.Value  # the same, counted from the start of their panel
+    first_group: ir.Value  # of their panel
 
 
 class _Product:
     """Emits the tiles of one product. Registers are listed row by row."""
 
-    def __init__(self, emit: Emitter, operands: Operands, cpu: Instructions):
-        self.emit, self.operands, self.cpu = emit, operands, cpu
+    def __init__(self, emit: Emitter, operands: Operands, cpu: Instructions, is_dense: bool):
+        self.emit, self.operands, self.cpu, self.is_dense = emit, operands, cpu, is_dense
         self.vector = ir.VectorType(I32, cpu.width)
-        self.offsets = range(0, cpu.tile.columns, cpu.width)
 
     def emit_tile(self, tile: Tile, row: ir.Value, column: ir.Value) -> None:
         emit, builder, operands = self.emit, self.emit.builder, self.operands
         rows = [emit.add(row, i) for i in range(tile.rows)]
         inputs = [emit.at(operands.A, row, operands.depth) for row in rows]
-        panel, within = (op(column, column.type(PANEL)) for op in (builder.udiv, builder.urem))
+        columns = self._columns(tile, column)
+        next_panel = emit.add(builder.udiv(column, column.type(PANEL)), 1)
+        group_count = builder.sub(
+            emit.index(operands.first_groups, next_panel), columns[0].first_group
+        )
 
-        def registers(starts: ir.Value, kind: ir.Type) -> _Pointers:
-            values = [emit.load(emit.at(starts, j), kind) for j in self.offsets]
+        def registers(starts: _Pointers, kind: ir.Type) -> _Pointers:
+            values = [emit.load(start, kind) for start in starts]
             return [emit.variable(value) for _ in rows for value in values]
 
-        first, stop = (emit.index(operands.first_groups, emit.add(panel, i)) for i in (0, 1))
-        groups = emit.loop(first, stop)
-        # Large weights are out of the cache, so each tile asks for a share of the next panel's.
+        if self.is_dense:  # C is large too
+            for number, (first, _, _) in product(rows, columns):
+                emit.prefetch(emit.at(emit.at(operands.C, number, operands.columns), first), False)
+        # Large weights are out of the cache, so each tile asks for a share of the next ones.
         line = builder.urem(builder.udiv(row, row.type(tile.rows)), row.type(_GROUP_LINES))
-        ahead = emit.at(emit.at(operands.blocks, builder.sub(stop, first), GROUP * PANEL), line, 64)
+        panels = -(-tile.columns // PANEL)
+        ahead = emit.at(emit.at(operands.blocks, group_count, panels * GROUP * PANEL), line, 64)
         if self.cpu.widen is None:
-            sums = registers(emit.at(operands.starts, column), self.vector)
-            with groups as group:
-                self._add_group(inputs, group, within, ahead, sums)
+            sums = registers([emit.at(operands.starts, c.first) for c in columns], self.vector)
+            with emit.loop(0, group_count) as group:
+                self._add_group(inputs, group, columns, ahead, sums)
         else:
-            sums = [emit.variable(self.vector(None)) for _ in rows for _ in self.offsets]
-            with groups as group:
+            sums = [emit.variable(self.vector(None)) for _ in rows for _ in columns]
+            with emit.loop(0, group_count) as group:
+                starts = emit.at(operands.starts, emit.add(columns[0].first_group, group), PANEL)
                 narrow = ir.VectorType(I16, 2 * self.cpu.width)
-                lanes = registers(emit.at(emit.at(operands.starts, within), group, PANEL), narrow)
-                self._add_group(inputs, group, within, ahead, lanes)
+                lanes = registers([emit.at(starts, c.within) for c in columns], narrow)
+                self._add_group(inputs, group, columns, ahead, lanes)
                 for lane, total in zip(lanes, sums, strict=True):
                     widened = self.cpu.widen(emit, builder.load(lane))
                     builder.store(builder.add(builder.load(total), widened), total)
-        self._write(rows, column, sums)
+        self._write(rows, columns, sums)
+
+    def _columns(self, tile: Tile, column: ir.Value) -> list[_Columns]:
+        emit, builder, operands = self.emit, self.emit.builder, self.operands
+        starts = [column]
+        if tile.columns > PANEL:  # where there is no second panel, the first is done twice
+            last_panel = builder.sub(operands.columns, column.type(PANEL))
+            starts.append(emit.least(emit.add(column, PANEL), last_panel))
+        found = []
+        for start in starts:
+            first_group = emit.index(operands.first_groups, builder.udiv(start, start.type(PANEL)))
+            within = builder.urem(start, start.type(PANEL))
+            for j in range(0, min(tile.columns, PANEL), self.cpu.width):
+                found.append(_Columns(emit.add(start, j), emit.add(within, j), first_group))
+        return found
 
     def _add_group(
         self,
         inputs: _Pointers,
-        group: ir.Value,
-        within: ir.Value,
+        number: ir.Value,
+        columns: list[_Columns],
         ahead: ir.Value,
         totals: _Pointers,
     ) -> None:
+        """`number` counts the groups of a panel."""
         emit, builder, cpu, operands = self.emit, self.emit.builder, self.cpu, self.operands
-        blocks = emit.at(emit.at(operands.blocks, within, STEP), group, GROUP * PANEL)
-        emit.prefetch(emit.at(ahead, group, GROUP * PANEL), nearest=False)
-        places = emit.at(operands.places, group, GROUP_STEPS)
-        with emit.loop(0, emit.index(operands.sizes, group)) as step:
-            k, source = emit.index(places, step), emit.at(blocks, step, STEP * PANEL)
-            weights = [emit.load(emit.at(source, j, STEP), self.vector) for j in self.offsets]
+        groups = [emit.add(c.first_group, number) for c in columns]
+        sources = [
+            emit.at(emit.at(operands.blocks, c.within, STEP), group, GROUP * PANEL)
+            for c, group in zip(columns, groups, strict=True)
+        ]
+        for group in groups[:: PANEL // cpu.width]:
+            emit.prefetch(emit.at(ahead, group, GROUP * PANEL), nearest=False)
+
+        def add_step(step: ir.Value | int, k: ir.Value) -> None:
+            weights = [emit.load(emit.at(s, step, STEP * PANEL), self.vector) for s in sources]
             for i, row in enumerate(inputs):
                 a = emit.broadcast(emit.load(emit.at(row, k), I32), self.vector)
                 for w, total in zip(weights, totals[i * len(weights) :], strict=False):
                     builder.store(cpu.step(emit, builder.load(total), a, w), total)
 
-    def _write(self, rows: list[ir.Value], column: ir.Value, sums: _Pointers) -> None:
+        if len(columns) * cpu.width > PANEL:  # only dense weights have such tiles
+            for step in range(GROUP_STEPS):
+                add_step(step, emit.add(emit.times(number, GROUP), step * STEP))
+        else:
+            places = emit.at(operands.places, groups[0], GROUP_STEPS)
+            with emit.loop(0, emit.index(operands.sizes, groups[0])) as step:
+                add_step(step, emit.index(places, step))
+
+    def _write(self, rows: list[ir.Value], columns: list[_Columns], sums: _Pointers) -> None:
         """Turn the sums into C."""
         emit, builder, operands = self.emit, self.emit.builder, self.operands
         floats, totals = ir.VectorType(ir.FloatType(), self.cpu.width), iter(sums)
-        scales, bias = emit.at(operands.column_scales, column), emit.at(operands.bias, column)
         for row in rows:
             row_scale = emit.broadcast(builder.load(emit.at(operands.row_scales, row)), floats)
-            target = emit.at(emit.at(operands.C, row, operands.columns), column)
-            for j in self.offsets:
-                scale = builder.fmul(row_scale, emit.load(emit.at(scales, j), floats))
+            target = emit.at(operands.C, row, operands.columns)
+            for first, _, _ in columns:
+                column_scales = emit.load(emit.at(operands.column_scales, first), floats)
+                scales = builder.fmul(row_scale, column_scales)
                 # Not fused with the addition, which would round otherwise on some CPUs.
-                value = builder.fmul(builder.sitofp(builder.load(next(totals)), floats), scale)
-                value = builder.fadd(value, emit.load(emit.at(bias, j), floats))
-                emit.store(value, emit.at(target, j))
+                value = builder.fmul(builder.sitofp(builder.load(next(totals)), floats), scales)
+                value = builder.fadd(value, emit.load(emit.at(operands.bias, first), floats))
+                emit.store(value, emit.at(target, first))

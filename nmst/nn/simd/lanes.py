@@ -15,6 +15,7 @@ from numba.core import types
 from numba.core.typeconv import Conversion
 
 from nmst.nn.simd.emit import I32, Emitter, emitted
+from nmst.nn.simd.target import AVX512, VNNI, variant
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -88,6 +89,24 @@ def store(emit: Emitter, array: Any, row: Any, column: Any, x: Any) -> None:
     if (kind := ir.VectorType(address.type.pointee, LANES)) != _VECTOR:
         x = emit.builder.trunc(emit.builder.fptosi(x, ir.VectorType(I32, LANES)), kind)
     emit.store(x, address)
+
+
+@emitted(lambda X, _i, _j, Y, _k, _l: types.void(X, *[types.intp] * 2, Y, *[types.intp] * 2))
+def transpose(emit: Emitter, X: Any, i: Any, j: Any, Y: Any, row: Any, column: Any) -> None:
+    """Copies the square of LANES by LANES floats at X[i, j] to Y[row, column], transposed."""
+    size = LANES if variant() in (AVX512, VNNI) else 4  # of the squares that fit in registers
+    vector = ir.VectorType(ir.FloatType(), size)
+    interleaved = [lane + offset for lane in range(size) for offset in (0, size)]
+    halves = interleaved[:size], interleaved[size:]
+    with emit.loop(0, LANES, size) as across, emit.loop(0, LANES, size) as down:
+        sources = [[emit.add(emit.add(i, down), n), emit.add(j, across)] for n in range(size)]
+        square = [emit.load(emit.address(0, X, at, size), vector) for at in sources]
+        for _ in range(size.bit_length() - 1):
+            pairs = [square[n :: size // 2] for n in range(size // 2)]
+            square = [_picked(emit, x, y, half) for x, y in pairs for half in halves]
+        for n, values in enumerate(square):
+            at = [emit.add(emit.add(row, across), n), emit.add(column, down)]
+            emit.store(values, emit.address(3, Y, at, size))
 
 
 @on_lanes()

@@ -19,10 +19,12 @@ def results():
     test_floats.test_a_row_has_the_same_bits_in_any_batch()
     for K, N in test_int8.SHAPES:
         test_int8.test_product_equals_numpy_and_writes_only_its_rows(K, N)
+        test_int8.test_dense_product_equals_numpy_and_writes_only_its_rows(K, N)
     test_int8.test_blocks_of_zeros_are_left_out_and_change_nothing()
     for density in (1, 0.4):
         test_int8.test_the_largest_sums_do_not_overflow(density)
     test_lanes.test_each_operation_equals_numpy()
+    test_lanes.test_a_square_is_transposed()
     test_lanes.test_fractions_are_close_and_stay_in_range()
 
 

@@ -1,7 +1,16 @@
 import numpy as np
 import pytest
 
-from nmst.nn.simd.int8 import ZERO, multiply, padded, quantise, quantise_rows, unit_scales
+from nmst.nn.simd.int8 import (
+    ZERO,
+    dense,
+    multiply,
+    multiply_dense,
+    padded,
+    quantise,
+    quantise_rows,
+    unit_scales,
+)
 
 SHAPES = [(1, 1), (7, 17), (32, 64), (33, 16), (130, 113), (768, 70)]
 
@@ -30,6 +39,17 @@ def test_product_equals_numpy_and_writes_only_its_rows(K, N):
         expected = C.copy()
         expected[1:-1] = plain_product(A, W, weights, scales)
         multiply(A, scales, weights, C[1:])
+        np.testing.assert_array_equal(C, expected)
+
+
+@pytest.mark.parametrize(("K", "N"), SHAPES)
+def test_dense_product_equals_numpy_and_writes_only_its_rows(K, N):
+    for M in [0, 1, 6, 13, 103]:
+        W, bias, scales, C = normal((K, N), N, M, (M + 2, N + -N % 32))
+        A, found = activations(M, K + -K % 32), quantise(W, skip_zeros=False)
+        weights, expected = dense(found.blocks, found.scales, bias), C.copy()
+        expected[1:-1] = plain_product(A, W, weights, scales)
+        multiply_dense(A, scales, weights, C[1:])
         np.testing.assert_array_equal(C, expected)
 
 

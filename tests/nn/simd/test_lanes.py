@@ -12,6 +12,7 @@ from nmst.nn.simd.lanes import (
     reduce_sum,
     reduce_sums,
     store,
+    transpose,
     where_greater,
 )
 from nmst.nn.simd.memory import BLOCK, copy_block
@@ -67,3 +68,11 @@ def test_bounds_checks_cover_the_last_element():
     for beyond in (lambda: lanes(X, 2), lambda: block(data, 2, 0), lambda: block(data, 0, 2)):
         with pytest.raises(IndexError):
             beyond()
+
+
+def test_a_square_is_transposed():
+    X, Y = np.arange(800, dtype=np.float32).reshape(20, 40), np.zeros((19, 24), np.float32)
+    expected = Y.copy()
+    expected[1:17, 5:21] = X[2:18, 3:19].T
+    numba.njit(lambda X, Y: transpose(X, 2, 3, Y, 1, 5))(X, Y)
+    np.testing.assert_array_equal(Y, expected)
