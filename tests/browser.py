@@ -48,3 +48,15 @@ def downloaded(tab, selector):
     with tab.expect_download() as saving:
         tab.locator(selector).first.click()
     return saving.value.path().read_bytes()
+
+
+def chosen_word_in_view(tab):
+    """The form of the chosen word, or None if any corner of it is covered or out of the window."""
+    return tab.locator(".word.chosen").evaluate("""word => {
+        const {top, bottom} = word.querySelector("rect").getBoundingClientRect();
+        const {left, right} = word.querySelector(".form").getBoundingClientRect();
+        const inset = (bottom - top) / 8;
+        const isSeen = [left + inset, right - inset].every(x => [top + inset, bottom - inset].every(
+            y => document.elementFromPoint(x, y)?.closest("svg") === word.ownerSVGElement));
+        return isSeen ? word.querySelector(".form").textContent : null;
+    }""")

@@ -59,7 +59,9 @@ def show(
         return
     with open_output(output) as file:
         is_picture = plain_suffix(output) == ".svg"
-        for piece in [_picture(trees, name)] if is_picture else page_pieces(trees, name, gold_name):
+        for piece in (
+            [_picture(trees, name)] if is_picture else page_pieces(trees, [name], gold_name)
+        ):
             file.write(piece.encode())
 
 

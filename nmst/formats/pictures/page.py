@@ -2,7 +2,7 @@
 
 import html
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -15,20 +15,31 @@ from nmst.formats.pictures.trees import DOUBTFUL_BELOW, Tree
 _PAGE = Path(__file__).parent / "browser" / "show.html"
 
 
-def page_pieces(trees: Iterable[Tree], source: str, gold_source: str | None) -> Iterator[str]:
-    """The text of the page, with one piece for each tree."""
+def page_pieces(
+    trees: Iterable[Tree], sources: Sequence[str], gold_source: str | None = None
+) -> Iterator[str]:
+    """The text of the page, with one piece for each tree. `sources` name the trees' files."""
     parts = page_parts(_PAGE)
     opening, closing = map(Template, _PAGE.read_text("utf-8").split("$trees"))
     yield opening.substitute(
         parts,
-        title=html.escape(visible(source)),
+        title=html.escape(visible(_title(sources))),
         against=html.escape(f"against {visible(gold_source)}") if gold_source else "",
         threshold=f"{DOUBTFUL_BELOW:.0%}",
         fields=_json(WORD_FIELDS),
     )
     for index, tree in enumerate(trees):
-        yield (",\n" if index else "") + _json(record(tree))
+        data = record(tree)
+        if len(sources) > 1:
+            data["file"] = visible(tree.source)
+        yield (",\n" if index else "") + _json(data)
     yield closing.substitute(parts)
+
+
+def _title(sources: Sequence[str]) -> str:
+    if len(sources) <= 2:
+        return " and ".join(sources)
+    return f"{sources[0]} and {len(sources) - 1:,} more files"
 
 
 def _json(value: Any) -> str:

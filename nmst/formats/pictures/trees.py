@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from nmst.core.sentences import CONLLU_COLUMNS, Sentences
 from nmst.core.strings import BLANK
@@ -33,6 +33,8 @@ class Word:
     head: int | None
     head_prob: float | None
     label_prob: float | None
+    translit: str = ""
+    gloss: str = ""
     gold_head: int | None = None
     gold_label: str = "_"
     changed: bool = False  # from the best of the sentence's trees
@@ -72,6 +74,8 @@ class Tree:
     probability: float | None
     number: int = 0  # of the sentence in the file; its k best trees share one
     sent_id: str | None = None
+    is_alternative: bool = False  # to the tree before it, as one of a sentence's k best
+    notes: list[tuple[int, int, str]] = field(default_factory=list)  # number, word ID, text
 
     def directions(self) -> Directions:
         spaces = ["SpaceAfter=No" not in word.misc for word in self.words]
@@ -86,7 +90,7 @@ def to_trees(chunks: Iterable[Sentences]) -> Iterator[Tree]:
     for sentences in chunks:
         for tree in _chunk_trees(sentences):
             if best and previous and _is_next_best(tree, previous):
-                tree.number = best.number
+                tree.number, tree.is_alternative = best.number, True
                 for word, first in zip(tree.words, best.words, strict=True):
                     word.changed = (word.head, word.label) != (first.head, first.label)
             else:
@@ -143,14 +147,18 @@ def _chunk_trees(sentences: Sentences) -> Iterator[Tree]:
 def _word(source: str, other_names: list[str], line: int, head: int, *fields: str) -> Word:
     form, lemma, upos, xpos, feats, label, deps, misc, *rest = map(visible, fields)
     others = [(name.upper(), value) for name, value in zip(other_names, rest, strict=True)]
-    notes = dict(note.partition("=")[::2] for note in misc.split("|"))
-    head_prob = _probability("HeadProb", notes.get("HeadProb"), source, line)
-    label_prob = _probability("LabelProb", notes.get("LabelProb"), source, line)
-    if kept := notes.get("Keep") == "Yes":
+    attributes = dict(item.partition("=")[::2] for item in misc.split("|"))
+    head_prob = _probability("HeadProb", attributes.get("HeadProb"), source, line)
+    label_prob = _probability("LabelProb", attributes.get("LabelProb"), source, line)
+    if kept := attributes.get("Keep") == "Yes":
         head_prob = label_prob = None
     return Word(
         line, form, lemma, upos, xpos, feats, label, deps, misc, others, kept,
-        None if head == BLANK else head, head_prob, label_prob,
+        head=None if head == BLANK else head,
+        head_prob=head_prob,
+        label_prob=label_prob,
+        translit=attributes.get("Translit", ""),
+        gloss=attributes.get("Gloss", ""),
     )  # fmt: skip
 
 

@@ -1,6 +1,6 @@
 // The page of `nmst serve`: text in, and trees, a table or CoNLL-U out.
 
-import { letGo } from "../../formats/pictures/browser/card.js";
+import { clearChoice } from "../../formats/pictures/browser/card.js";
 import { byId, counted, download, html } from "../../formats/pictures/browser/elements.js";
 import { CardList } from "../../formats/pictures/browser/list.js";
 import { readTrees, sum } from "../../formats/pictures/browser/records.js";
@@ -51,7 +51,7 @@ async function parse() {
 
 function showView(name) {
   view = name;
-  letGo();
+  clearChoice();
   list.show([]);
   for (const each of Object.keys(VIEWS)) {
     byId(each).hidden = each !== view || !trees.length;

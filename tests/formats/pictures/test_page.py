@@ -7,8 +7,10 @@ from xml.etree import ElementTree
 import pytest
 
 import nmst
+from nmst.formats.conll.reader import read_file
 from nmst.formats.pictures.layout import Arc, lay_out
-from tests.browser import BOXES, browser, downloaded, page, texts  # noqa: F401
+from nmst.formats.pictures.notes import Note, write_notes_page
+from tests.browser import BOXES, browser, chosen_word_in_view, downloaded, page, texts  # noqa: F401
 from tests.columns import chain_sentence
 from tests.formats.pictures.sentences import HOSTILE, random_heads, sentence, sure
 from tests.paths import CLEAN, INPUTS, ROOT
@@ -287,3 +289,133 @@ def test_python_lays_trees_out_as_the_script_does(page):
             for side in placed
             for a in side
         ]
+
+
+def tall_sentence(length):
+    """Every word hangs from the last, so the arcs pile up higher than a window."""
+    return sentence([*[length] * (length - 1), 0])
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (360, 560), (640, 320)])
+def test_the_chosen_word_stays_clear_of_the_header_and_the_details(opened, page, size):
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    opened(tall_sentence(8) + tall_sentence(60) + sentence([0, 1], ["last", "words"]))
+    page.locator("article").nth(1).locator(".text span").nth(40).click()
+    assert chosen_word_in_view(page) == "w41"
+    for key, form in [("End", "w60"), ("Home", "w1")]:
+        page.evaluate("scrollTo(0, 0)")
+        page.keyboard.press(key)
+        assert chosen_word_in_view(page) == form
+    for zoom in ["+", "+", "+", "Fit", "Fit"]:
+        page.get_by_role("button", name=zoom, exact=True).click()
+        assert chosen_word_in_view(page) == "w1"
+    page.keyboard.press("/")
+    page.keyboard.type("form:w5")
+    for card in (0, 1, 0):
+        page.keyboard.press("Enter")
+        assert chosen_word_in_view(page) == "w5"
+        assert page.locator("article").nth(card).locator(".word.chosen").count() == 1
+    page.fill("#search", "w59")
+    page.keyboard.press("Enter")
+    page.set_viewport_size({"width": 300, "height": size[1]})
+    page.evaluate("() => new Promise(requestAnimationFrame)")
+    assert chosen_word_in_view(page) == "w59"
+
+
+def test_tab_through_the_header_does_not_move_the_page(opened):
+    page = opened(tall_sentence(5) * 40)
+    page.evaluate("scrollTo(0, 3000)")
+    page.keyboard.press("/")
+    assert page.input_value("#search") == ""
+    focused = []
+    for _ in range(5):
+        page.keyboard.press("Tab")
+        focused.append(page.evaluate("document.activeElement.textContent"))
+        assert page.evaluate("scrollY") == 3000
+    assert focused[:4] == ["−", "100%", "+", "Fit"] and focused[4] in ("SVG", "w11 X")
+
+
+def test_a_double_click_goes_to_the_head(opened):
+    page = opened(tall_sentence(30))
+    page.locator(".word").nth(2).dblclick()
+    assert chosen_word_in_view(page) == "w30"
+
+
+FEATURED = """# sent_id = a 1
+1\tThe\tthe\tDET\tDT\t_\t3\tdet\t_\t_
+2\tred\tred\tADJ\tJJ\t_\t3\tamod\t_\tGloss=rot
+3\tkites\tkite\tNOUN\tNNS\tCase=Acc,Nom|Number=Plur\t4\tnsubj\t_\t_
+4\tfly\tfly\tVERB\tVBP\tNumber=Plur\t0\troot\t_\t_
+
+# sent_id = b
+1\tSolve\tsolve\tVERB\tVB\t_\t0\troot\t_\t_
+2\tx=y\tx=y\tSYM\tSYM\t_\t1\tobj\t_\t_
+3\ttoday\ttoday\tNOUN\tNN\tNumber=Sing\t1\tobl:tmod\t_\t_
+
+"""
+
+
+def test_search_finds_columns_and_features_and_counts_the_matches(opened):
+    page = opened(FEATURED)
+    queries = {
+        "deprel:obl": ["today"], "DEPREL = obl:tmod": ["today"], "upos:VERB": ["fly", "Solve"],
+        "upos: verb": ["fly", "Solve"], "xpos:NN": ["today"], "Number=Plur": ["kites", "fly"],
+        "Case=Nom": ["kites"], "Number=Plur|Case=Acc": ["kites"], "feats:Case": ["kites"],
+        "upos:NOUN&Number=Plur": ["kites"], "gloss:rot": ["red"], "x=y": ["x=y"],
+    }  # fmt: skip
+    for query, forms in queries.items():
+        page.fill("#search", query)
+        assert texts(page, ".text .found") == forms, query
+        assert f" · {len(forms)} match" in page.inner_text("#summary"), query
+    page.fill("#search", '"red kite"')
+    assert texts(page, ".text .found") == ["red", "kites"]
+    assert page.inner_text("#summary") == "1 of 2 sentences · 1 match · 4 words"
+    for query, expected in {"id: b": [2], "# sent_id = b": [2], 'id: "a 1"': [1]}.items():
+        page.fill("#search", query)
+        assert numbers(page) == expected and page.locator("#hint").is_hidden(), query
+
+
+def test_a_search_with_no_match_gives_a_hint(opened):
+    page = opened(FEATURED)
+    hints = {
+        "VERB": "Did you mean upos:VERB?", "obl:tmod": "Did you mean deprel:obl:tmod?",
+        "Number:Plur": "Did you mean Number=Plur?", "upos:VREB": "Values here: NOUN, VERB, DET",
+        "Number=Pl": "Values of Number here: Plur, Sing.", "Nubmer=Plur": "Features here: Number",
+        "form:kit": "needs the whole value", "id:B": "such as a 1", "colour:red": "Try kite",
+        "kites today": "no sentence has them all", "upos:DET&Number=Sing": "No one word",
+    }  # fmt: skip
+    for query, hint in hints.items():
+        page.fill("#search", query)
+        assert numbers(page) == [] and hint in page.inner_text("#hint"), query
+
+
+def test_a_saved_picture_has_a_white_ground_and_no_scrolling_hints(opened):
+    page = opened(tall_sentence(15))
+    assert "· head 15" in texts(page, ".deprel")[0]
+    picture = ElementTree.fromstring(downloaded(page, "button:text('SVG')"))
+    assert picture[0].attrib == {
+        "width": picture.get("width"), "height": picture.get("height"), "fill": "white"
+    }  # fmt: skip
+    assert "head" not in "".join(picture.itertext())
+
+
+def test_notes_mark_their_words_and_order_the_page(page, tmp_path):
+    paths = [tmp_path / "a.conllu", tmp_path / "b.conllu"]
+    for path in paths:
+        path.write_text(sentence([0, 1], comments=["sent_id = x"]) * 3)
+    a, b = map(str, paths)
+    notes = [Note(b, 11, HOSTILE[0]), Note(a, 5, "on a comment"), Note(b, 10, "third")]
+    write_notes_page(map(read_file, paths), notes, tmp_path / "notes.html")
+    page.goto((tmp_path / "notes.html").as_uri())
+    assert numbers(page) == [3, 2]
+    assert texts(page, ".note") == [
+        f"1w2 (word 2): {HOSTILE[0]}", "3w1 (word 1): third", "2w1 (word 1): on a comment"
+    ]  # fmt: skip
+    assert texts(page, ".word.noted .form") == ["w1", "w2", "w1"]
+    page.locator(".note").first.click()
+    assert chosen_word_in_view(page) == "w2"
+    page.select_option("#order", "file")
+    assert numbers(page) == [2, 3]
+    write_notes_page(map(read_file, paths), [], tmp_path / "none.html")
+    page.goto((tmp_path / "none.html").as_uri())
+    assert "nothing to show" in page.inner_text("#hint")

@@ -1,6 +1,6 @@
 // All that the file says of a word, at the foot of the page.
 
-import { html, isolated, percent } from "./elements.js";
+import { breakable, html, percent } from "./elements.js";
 import { document } from "./globals.js";
 
 /** With no word, the foot is hidden. If `pinned`, its text can be selected. */
@@ -13,10 +13,10 @@ export function showDetails(tree, word, pinned = false) {
 
 function describe(tree, word) {
   const fact = (name, value, kind = "") =>
-    value !== "_" && html("span", { class: kind }, [`${name} `, isolated(value)]);
+    value !== "_" && html("span", { class: kind }, [`${name} `, breakable(value)]);
   const head = (name, id, kind) =>
     id !== null && fact(`${name} ${id}`, id ? tree.words[id - 1].form : "(root)", kind);
-  const sure = (name, probability) =>
+  const confidence = (name, probability) =>
     probability !== null && fact(name, percent(probability), word.doubtful ? "doubtful" : "");
   const otherMisc = word.misc.split("|").filter((note) => !/^(Head|Label)Prob=/.test(note));
   const token = tree.multiwords.find(([first, last]) => first <= word.id && word.id <= last);
@@ -25,8 +25,8 @@ function describe(tree, word) {
     token && fact(`of token ${token[0]}-${token[1]}`, token[2]),
     head("head", word.head),
     fact("label", word.label),
-    sure("HeadProb", word.head_prob),
-    sure("LabelProb", word.label_prob),
+    confidence("HeadProb", word.head_prob),
+    confidence("LabelProb", word.label_prob),
     word.wrong && head("gold head", word.gold_head, "gold"),
     word.wrong && fact("gold label", word.gold_label, "gold"),
     fact("lemma", word.lemma),

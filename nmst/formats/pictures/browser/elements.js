@@ -21,9 +21,10 @@ export function classes(flags) {
   return Object.keys(flags).filter((name) => flags[name]).join(" ");
 }
 
+/** The states that any of the words is in, as a class attribute. */
 export function states(...words) {
   const any = (state) => words.some((word) => word[state]);
-  return ["doubtful", "changed", "kept", "wrong"].filter(any).join(" ");
+  return ["doubtful", "changed", "kept", "noted", "wrong"].filter(any).join(" ");
 }
 
 /** Rounded down, so that nothing doubtful reads as the threshold, or as 100%. */
@@ -31,8 +32,8 @@ export function percent(probability) {
   return `${Math.floor(100 * probability + 1e-9)}%`;
 }
 
-export function counted(count, noun) {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export function counted(count, noun, plural = `${noun}s`) {
+  return `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
 }
 
 export function byId(id) {
@@ -52,6 +53,11 @@ export function badge(kind, text) {
 /** Users' text, whose direction must not spill over what stands beside it. */
 export function isolated(text) {
   return html("bdi", {}, [text]);
+}
+
+/** A value of FEATS, DEPS or MISC, which may go on to a new line after each `|`. */
+export function breakable(text) {
+  return html("bdi", {}, text.split(/(?<=\|)/).flatMap((item) => [item, html("wbr", {})]));
 }
 
 export function download(blob, name) {

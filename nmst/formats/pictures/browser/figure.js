@@ -5,20 +5,23 @@ import { document, getComputedStyle } from "./globals.js";
 import { layOut } from "./layout.js";
 
 const FONT_FAMILY = getComputedStyle(document.body).fontFamily;
-const FONT_SIZES = { form: 16, tag: 11, deprel: 12 };
+const FONT_SIZES = { form: 16, translit: 13, gloss: 13, tag: 11, deprel: 12 };
 const LONGEST_FIELD = 40;
 const LEVEL_HEIGHT = 22;
 const LABEL_HEIGHT = 17;
-const WORD_HEIGHT = 42;
+const WORD_HEIGHT = 42; // of a form and its tag
+const TIER_HEIGHT = 17;
+const TIERS = ["translit", "gloss"]; // lines between the form and the tag
 const CORNER = 7;
 const ARROW = 7;
 const FAR = 10; // words, beyond which a head may be out of view, so the label names it
 
-const ruler = document.createElement("canvas").getContext("2d");
+const textMeasurer = document.createElement("canvas").getContext("2d");
 
 function textWidth(text, kind) {
-  ruler.font = `${FONT_SIZES[kind]}px ${FONT_FAMILY}`;
-  return ruler.measureText(text).width;
+  const style = kind === "translit" ? "italic" : "normal";
+  textMeasurer.font = `${style} ${FONT_SIZES[kind]}px ${FONT_FAMILY}`;
+  return textMeasurer.measureText(text).width;
 }
 
 function svgText(kind, x, y, children) {
@@ -31,9 +34,9 @@ function clipped(text) {
   return `${characters.slice(0, LONGEST_FIELD - 1).join("")}…`;
 }
 
-/** `parts` are the label's [text, class] pairs. */
-function makeArc(tree, word, head, state, parts) {
-  if (head && Math.abs(head - word.id) > FAR) {
+/** An arc for `layOut`. `parts` are its label's [text, class] pairs. */
+function makeArc(tree, word, { head, state, parts }, namesFarHeads) {
+  if (namesFarHeads && head && Math.abs(head - word.id) > FAR) {
     parts = [...parts, [`· head ${head}`, "far"], [tree.words[head - 1].form, "far"]];
   }
   const given = parts.filter(([text]) => text !== "_").map(([text, kind]) => [clipped(text), kind]);
@@ -43,18 +46,18 @@ function makeArc(tree, word, head, state, parts) {
   return { id: word.id, word: word.place, head: headPlace, state, parts: given, labelWidth };
 }
 
-function ownArc(tree, word) {
+function ownArc(word) {
   const onlyLabelIsWrong = word.wrong && !word.wrong_head;
   const parts = [[word.label, onlyLabelIsWrong ? "struck" : ""]];
   if (word.wrong_head) parts.unshift(["×", ""]);
   else if (word.kept) parts.unshift(["•", ""]);
   if (word.doubtful) parts.push([percent(word.probability), ""]);
   if (onlyLabelIsWrong) parts.push([word.gold_label, "right"]);
-  return makeArc(tree, word, word.head, states(word), parts);
+  return { head: word.head, state: states(word), parts };
 }
 
-function goldArc(tree, word) {
-  return makeArc(tree, word, word.gold_head, "gold", [[word.gold_label, ""]]);
+function goldArc(word) {
+  return { head: word.gold_head, state: "gold", parts: [[word.gold_label, ""]] };
 }
 
 /** Under the form: the ID and tag, and a label that has no arc to stand on. */
@@ -65,25 +68,30 @@ function caption(word) {
 }
 
 function wordWidth(word) {
-  return 8 + Math.max(textWidth(clipped(word.form), "form"), textWidth(caption(word), "tag"));
+  const widths = ["form", ...TIERS].map((kind) => textWidth(clipped(word[kind]), kind));
+  return 8 + Math.max(...widths, textWidth(caption(word), "tag"));
 }
 
-function depth(arcs) {
+function heightOfArcs(arcs) {
   const levels = arcs.reduce((most, arc) => Math.max(most, arc.level), 0);
   return 6 + (levels && levels * LEVEL_HEIGHT + LABEL_HEIGHT / 2 + 2);
 }
 
-/** `found` holds the words that the search matched. */
-export function drawFigure(tree, found = new Set()) {
-  const above = tree.words.filter((word) => word.head !== null).map((word) => ownArc(tree, word));
-  const below = tree.words.filter((word) => word.wrong_head).map((word) => goldArc(tree, word));
+/** `found` holds the words that a search matched. A picture that is seen whole names no heads. */
+export function drawFigure(tree, { found = new Set(), namesFarHeads = true } = {}) {
+  const arcs = (words, describe) =>
+    words.map((word) => makeArc(tree, word, describe(word), namesFarHeads));
+  const above = arcs(tree.words.filter((word) => word.head !== null), ownArc);
+  const below = arcs(tree.words.filter((word) => word.wrong_head), goldArc);
+  const tiers = TIERS.filter((tier) => tree.words.some((word) => word[tier]));
+  const wordHeight = WORD_HEIGHT + tiers.length * TIER_HEIGHT;
   const { boxes, width } = layOut(tree.byPlace.map(wordWidth), [above, below]);
   const mirrored = tree.rtl ? (x) => width - x : (x) => x;
-  const top = Math.ceil(depth(above));
-  const height = Math.ceil(top + WORD_HEIGHT + depth(below));
+  const top = Math.ceil(heightOfArcs(above));
+  const height = Math.ceil(top + wordHeight + heightOfArcs(below));
   const drawn = [
     ...above.map((arc) => drawArc(arc, mirrored, top, -1)),
-    ...below.map((arc) => drawArc(arc, mirrored, top + WORD_HEIGHT, 1)),
+    ...below.map((arc) => drawArc(arc, mirrored, top + wordHeight, 1)),
   ];
   const viewBox = `0 0 ${width} ${height}`;
   const figure = svg("svg", { width, height, viewBox, role: "listbox", "aria-label": "Words" }, [
@@ -91,14 +99,15 @@ export function drawFigure(tree, found = new Set()) {
     ...drawn.map(({ label }) => label),
     ...tree.words.map((word) => {
       const box = boxes[word.place - 1];
-      return drawWord(word, found.has(word), mirrored(box.centre), top, box.width);
+      const place = { x: mirrored(box.centre), y: top, width: box.width, height: wordHeight };
+      return drawWord(word, found.has(word), tiers, place);
     }),
   ]);
   figure.style.setProperty("--width", `${width}px`);
   return figure;
 }
 
-function drawWord(word, found, x, y, width) {
+function drawWord(word, found, tiers, { x, y, width, height }) {
   const flags = { found, unattached: word.head === null, rtl: word.rtl };
   const attributes = {
     class: `word ${states(word)} ${classes(flags)}`,
@@ -108,9 +117,12 @@ function drawWord(word, found, x, y, width) {
     tabindex: word.id === 1 ? 0 : -1,
   };
   return svg("g", attributes, [
-    svg("rect", { x: x - width / 2, y: y + 2, width, height: WORD_HEIGHT - 4, rx: 5 }),
+    svg("rect", { x: x - width / 2, y: y + 2, width, height: height - 4, rx: 5 }),
     svgText("form", x, y + 19, [clipped(word.form)]),
-    svgText("tag", x, y + 35, [caption(word)]),
+    ...tiers.map((tier, i) =>
+      svgText(tier, x, y + 19 + (i + 1) * TIER_HEIGHT, [clipped(word[tier])])
+    ),
+    svgText("tag", x, y + height - 7, [caption(word)]),
   ]);
 }
 

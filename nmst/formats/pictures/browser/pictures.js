@@ -1,12 +1,12 @@
 // Saving a tree as SVG or PNG, for a paper or a slide.
 
-import { button, download, html } from "./elements.js";
+import { button, download, html, svg } from "./elements.js";
 import { drawFigure } from "./figure.js";
 import { document, getComputedStyle, Image, XMLSerializer } from "./globals.js";
 
 // Few programs besides browsers read style sheets, so these become attributes.
 const PAINT = ["fill", "stroke", "stroke-width", "stroke-dasharray"];
-const LETTERING = ["fill", "text-anchor", "direction", "text-decoration"];
+const LETTERING = ["fill", "text-anchor", "direction", "text-decoration", "font-style"];
 const PNG_SCALE = 3;
 const PNG_LONGEST_SIDE = 16_000; // browsers draw no larger
 const PNG_MOST_PIXELS = 100e6;
@@ -23,7 +23,7 @@ export function pictureButtons(tree) {
 }
 
 function asSvg(tree) {
-  const figure = drawFigure(tree);
+  const figure = drawFigure(tree, { namesFarHeads: false });
   const paper = document.body.appendChild(html("div", { class: "paper" }, [figure]));
   for (const box of figure.querySelectorAll(".word:not(.unattached) rect")) box.remove();
   for (const element of figure.querySelectorAll("path, rect, text, tspan")) {
@@ -41,6 +41,7 @@ function asSvg(tree) {
     }
   }
   const { width, height } = figure.viewBox.baseVal;
+  figure.prepend(svg("rect", { width, height, fill: "white" }));
   return { text: new XMLSerializer().serializeToString(figure), width, height };
 }
 

@@ -26,6 +26,9 @@ export function readTree(fields, record) {
     ...record,
     words,
     comments,
+    notes: record.notes.map(([number, id, text]) => ({ number, word: words[id - 1], text })),
+    hasConfidence: words.some((word) => word.probability !== null),
+    hasGold: words.some((word) => word.gold_head !== null || word.gold_label !== "_"),
     id: comments.find(({ key }) => key === "sent_id")?.value,
     byPlace: words.toSorted((a, b) => a.place - b.place),
     counts: {
@@ -37,6 +40,7 @@ export function readTree(fields, record) {
     // The expected number of wrong words or, for want of that, the chance of a wrong tree.
     doubt: sum(words, doubtOf) || doubtOf(record),
   };
+  for (const { word } of tree.notes) word.noted = true;
   tree.best = tree;
   return tree;
 }
@@ -45,7 +49,7 @@ export function readTree(fields, record) {
 export function readTrees({ fields, trees: records }) {
   const trees = records.map((record) => readTree(fields, record));
   trees.forEach((tree, index) => {
-    if (trees[index - 1]?.number === tree.number) tree.best = trees[index - 1].best;
+    if (tree.alternative) tree.best = trees[index - 1].best;
   });
   return trees;
 }

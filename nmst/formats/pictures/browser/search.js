@@ -1,61 +1,88 @@
-// A tree matches a query if it matches each of its terms. Case is ignored, but in a sent_id.
+// The search box, and the summary of what it has found.
 
-import { tokensOf } from "./records.js";
+import { byId, counted } from "./elements.js";
+import { hintFor } from "./hints.js";
+import { parseQuery } from "./query.js";
+import { sum } from "./records.js";
 
-const TERM = /(?:"[^"]*"|\S)+/g;
-const FIELD_TERM = /^(form|lemma|tag|label):(.+)$/;
-const STATE_TERM = /^(doubtful|wrong|changed|kept):(.*)$/;
-const ID_TERM = /^(?:sent_)?id:(.+)$/i;
+/** Works the page's #search, #summary and #hint, for a CardList. */
+export class Search {
+  #input = byId("search");
+  #list;
+  #matches = []; // each with its tree and its words, in the order of the list
+  #current = -1; // the match that Enter last went to
 
-function folded(text) {
-  return text.normalize("NFC").toLowerCase();
-}
-
-/** Whole values only, but a label also answers to its name without the subtype. */
-function hasValue(word, field, wanted) {
-  const value = folded(word[field]);
-  return value === wanted || (field.endsWith("label") && value.startsWith(`${wanted}:`));
-}
-
-/** Kept once made, so that only the first search pays for it. */
-function searchText(tree) {
-  tree.searchText ??= folded(
-    [
-      tokensOf(tree).map(({ form, space }) => form + space).join(""),
-      ...tree.words.map((word) => word.form),
-      ...tree.comments.map((comment) => comment.value),
-    ].join("\n"),
-  );
-  return tree.searchText;
-}
-
-function wordTerm(inWord) {
-  return { inWord, inTree: (tree) => tree.words.some(inWord) };
-}
-
-function parseTerm(written) {
-  const [, id] = written.normalize("NFC").match(ID_TERM) ?? [];
-  if (id) return { inWord: () => false, inTree: (tree) => tree.id === id || tree.best.id === id };
-  const term = folded(written);
-  const [, field, value] = term.match(FIELD_TERM) ?? [];
-  if (field) return wordTerm((word) => hasValue(word, field, value));
-  const [, state, label] = term.match(STATE_TERM) ?? [];
-  if (state) {
-    const fields = state === "wrong" ? ["label", "gold_label"] : ["label"];
-    const hasLabel = (word) => !label || fields.some((name) => hasValue(word, name, label));
-    return wordTerm((word) => word[state] && hasLabel(word));
+  /** `onChange` is called when the query changes, and must call `run`. */
+  constructor(list, onChange) {
+    this.#list = list;
+    this.#input.addEventListener("input", () => {
+      onChange();
+      const [first] = this.#matches;
+      if (first?.words.length) list.goTo(first.tree, first.words[0]);
+    });
+    this.#input.addEventListener("keydown", ({ key, shiftKey, isComposing }) => {
+      if (key === "Enter" && !isComposing) this.#step(shiftKey ? -1 : 1);
+    });
+    addEventListener("keydown", (event) => {
+      const isTyping = event.target.matches("textarea, input:not([type=checkbox])");
+      if (event.key !== "/" || event.ctrlKey || event.metaKey || isTyping) return;
+      event.preventDefault();
+      this.#input.focus();
+      this.#input.select();
+    });
   }
-  return {
-    inWord: (word) => folded(word.form).includes(term),
-    inTree: (tree) => searchText(tree).includes(term),
-  };
+
+  /** Lists those of the trees that match. `options` are passed on to the list. */
+  run(trees, options = {}) {
+    const terms = parseQuery(this.#input.value);
+    const found = new Map();
+    for (const tree of trees) {
+      const byTerm = terms.map((term) => term.matchesIn(tree));
+      if (byTerm.every((matches) => matches.length)) found.set(tree, distinct(byTerm.flat()));
+    }
+    this.#matches = [...found].flatMap(([tree, own]) => own.map((words) => ({ tree, words })));
+    this.#current = -1;
+    const listed = [...found.keys()];
+    const matchCount = terms.length ? this.#matches.length : null;
+    byId("summary").textContent = summary(trees, listed, matchCount);
+    byId("hint").textContent = trees.length && !listed.length ? hintFor(terms, trees) : "";
+    this.#list.show(listed, { ...options, wordsIn: (tree) => new Set(found.get(tree).flat()) });
+  }
+
+  #step(by) {
+    const count = this.#matches.length;
+    if (!count) return;
+    const from = this.#current < 0 && by < 0 ? 0 : this.#current;
+    this.#current = (from + by + count) % count;
+    const { tree, words } = this.#matches[this.#current];
+    this.#list.goTo(tree, words[0] ?? tree.words[0], { choose: true });
+  }
 }
 
-export function parseQuery(text) {
-  const terms = (text.match(TERM) ?? []).map((term) => parseTerm(term.replace(/"([^"]+)"/g, "$1")));
-  return {
-    matches: (tree) => terms.every((term) => term.inTree(tree)),
-    wordsIn: (tree) =>
-      new Set(tree.words.filter((word) => terms.some((term) => term.inWord(word)))),
-  };
+/** In the order of the sentence. A match of no word counts only if there is no other. */
+function distinct(matches) {
+  const withWords = matches.filter((words) => words.length);
+  if (!withWords.length) return matches.slice(0, 1);
+  const byFirstWord = new Map();
+  for (const words of withWords) {
+    if (words.length > (byFirstWord.get(words[0])?.length ?? 0)) byFirstWord.set(words[0], words);
+  }
+  return [...byFirstWord.values()].sort((a, b) => a[0].id - b[0].id);
+}
+
+function summary(trees, listed, matchCount) {
+  const [all, sentences] = [trees, listed].map((some) => [...new Set(some.map((t) => t.best))]);
+  const number = (count) => count.toLocaleString("en");
+  const total = (state) => `${number(sum(sentences, (tree) => tree.counts[state]))} ${state}`;
+  const noteCount = sum(sentences, (tree) => tree.notes.length);
+  const share = sentences.length < all.length ? `${number(sentences.length)} of ` : "";
+  const parts = [
+    share + counted(all.length, "sentence"),
+    matchCount !== null && counted(matchCount, "match", "matches"),
+    counted(sum(sentences, (tree) => tree.words.length), "word"),
+    all.some((tree) => tree.hasConfidence) && total("doubtful"),
+    all.some((tree) => tree.hasGold) && total("wrong"),
+    noteCount && counted(noteCount, "note"),
+  ];
+  return parts.filter(Boolean).join(" · ");
 }

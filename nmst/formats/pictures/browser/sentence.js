@@ -1,13 +1,14 @@
 // A sentence's text above its figure, and finding one's way among its words.
 
-import { classes, html, isolated, states } from "./elements.js";
+import { badge, classes, html, isolated, states } from "./elements.js";
 import { drawFigure } from "./figure.js";
 import { tokensOf } from "./records.js";
+import { scrollFrameTo, scrollToWord } from "./scrolling.js";
 
 const SHOWN_ELSEWHERE = new Set(["sent_id", "text", "rank", "tree_prob", "checked"]);
 const NEW_PART = /^new(doc|par)( id)?$/;
 
-/** Comments, text and figure. `found` holds the words that a search matched. */
+/** Comments, notes, text and figure. `found` holds the words that a search matched. */
 export function drawSentence(tree, found = new Set()) {
   const dir = tree.rtl ? "rtl" : "ltr";
   const remarks = tree.comments
@@ -15,9 +16,19 @@ export function drawSentence(tree, found = new Set()) {
     .map(({ key, value }) => html("p", { class: "comment" }, [key && `${key}: `, isolated(value)]));
   return [
     ...remarks,
+    ...tree.notes.map(drawNote),
     html("p", { class: "text", dir }, drawText(tree, found)),
-    html("div", { class: "figure", dir, tabindex: -1 }, [drawFigure(tree, found)]),
+    html("div", { class: "figure", dir, tabindex: -1 }, [drawFigure(tree, { found })]),
   ];
+}
+
+function drawNote({ number, word, text }) {
+  return html("p", { class: "note noted", "data-word": word.id }, [
+    badge("", `${number}`),
+    isolated(word.form),
+    ` (word ${word.id}): `,
+    isolated(text),
+  ]);
 }
 
 function drawText(tree, found) {
@@ -50,17 +61,11 @@ export function wordAfterKey(tree, word, key) {
   return { Home: tree.words[0], End: tree.words.at(-1) }[key];
 }
 
-/** Scrolls the figure, and not the page, until a word is in view. */
+/** Scrolls the text, the figure and the page until a word is in view, clear of pinned panels. */
 export function reveal(card, word) {
-  const frame = card.querySelector(".figure");
-  const view = frame.getBoundingClientRect();
-  const box = wordElement(card, word).getBoundingClientRect();
-  if (box.left < view.left || box.right > view.right) {
-    frame.scrollLeft += (box.left + box.right - view.left - view.right) / 2;
-  }
-  if (box.top < view.top || box.bottom > view.bottom) {
-    frame.scrollTop += (box.top + box.bottom - view.top - view.bottom) / 2;
-  }
+  const inText = card.querySelector(`.text [data-word="${word.id}"]`);
+  if (inText) scrollFrameTo(card.querySelector(".text"), inText);
+  scrollToWord(wordElement(card, word));
 }
 
 function markOnly(card, name, selector) {

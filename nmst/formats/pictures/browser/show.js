@@ -1,15 +1,16 @@
-// The page of `nmst show`: all trees of a file, to search and sort.
+// The page of `nmst show`: all trees of some files, to search and sort.
 
 import { recalled, remember } from "./address.js";
-import { byId, counted } from "./elements.js";
+import { byId } from "./elements.js";
 import { document, history, scrollTo } from "./globals.js";
 import { CardList } from "./list.js";
-import { doubtOf, readTrees, sum } from "./records.js";
-import { parseQuery } from "./search.js";
+import { doubtOf, readTrees } from "./records.js";
+import { Search } from "./search.js";
 import { offerZoom } from "./zoom.js";
 
 // Larger keys come first. Each is taken from the best of a sentence's trees, so they stay together.
-const ORDERS = {
+const SORT_KEYS = {
+  notes: (tree) => -(tree.notes[0]?.number ?? Number.MAX_SAFE_INTEGER),
   file: () => 0,
   doubt: (tree) => tree.doubt,
   weakest: (tree) => tree.words.reduce((most, word) => Math.max(most, doubtOf(word)), 0),
@@ -18,76 +19,67 @@ const ORDERS = {
 const SCROLL_REST_MS = 150; // browsers limit how often the address may change
 
 const trees = readTrees(JSON.parse(byId("data").textContent));
-const [search, order] = ["search", "order"].map(byId);
+const orderMenu = byId("order");
 const list = new CardList(document.querySelector("main"));
-const anyWord = (test) => trees.some((tree) => tree.words.some(test));
-const hasConfidence = anyWord((word) => word.probability !== null);
-const hasGold = anyWord((word) => word.gold_head !== null || word.gold_label !== "_");
-const sentencesOf = (some) => [...new Set(some.map((tree) => tree.best))];
-const sentenceCount = sentencesOf(trees).length;
+const search = new Search(list, onChange);
 let scrollTimer;
 
-function summarise(sentences) {
-  const count = sentences.length;
-  const share = count < sentenceCount ? `${count.toLocaleString("en")} of ` : "";
-  const total = (state) =>
-    `${sum(sentences, (tree) => tree.counts[state]).toLocaleString("en")} ${state}`;
-  const parts = [
-    share + counted(sentenceCount, "sentence"),
-    counted(sum(sentences, (tree) => tree.words.length), "word"),
-    hasConfidence && total("doubtful"),
-    hasGold && total("wrong"),
-  ];
-  byId("summary").textContent = parts.filter(Boolean).join(" · ");
+function refresh(place) {
+  const keys = new Map(trees.map((tree) => [tree, SORT_KEYS[orderMenu.value](tree.best)]));
+  scrollTo(0, 0);
+  search.run(trees.toSorted((a, b) => keys.get(b) - keys.get(a)), { first: place?.index });
+  if (place) list.place = place;
 }
 
-function refresh(place) {
-  const query = parseQuery(search.value);
-  const keys = new Map(trees.map((tree) => [tree, ORDERS[order.value](tree.best)]));
-  const listed = trees.filter(query.matches).sort((a, b) => keys.get(b) - keys.get(a));
-  summarise(sentencesOf(listed));
-  scrollTo(0, 0);
-  list.show(listed, query.wordsIn, place?.index);
-  if (place) list.place = place;
+function onChange() {
+  refresh();
+  rememberView();
 }
 
 function rememberView() {
   const { index, top } = list.place;
-  const chosenOrder = order.value === "file" ? "" : order.value;
   remember({
-    search: search.value,
-    order: chosenOrder,
+    search: byId("search").value,
+    order: orderMenu.selectedIndex ? orderMenu.value : "",
     place: globalThis.scrollY ? `${index}_${top}` : "",
   });
 }
 
 function recallView() {
   const view = recalled();
-  search.value = view.search ?? "";
-  order.value = view.order;
-  order.value ||= "file";
+  byId("search").value = view.search ?? "";
+  orderMenu.value = view.order;
+  if (!orderMenu.value) orderMenu.selectedIndex = 0;
   const [, index, top] = view.place?.match(/^(\d+)_(-?\d+)$/) ?? [];
   refresh(index && { index: Number(index), top: Number(top) });
 }
 
+/** Leaves only those orders, and those items of the legend, that these trees have a use for. */
 function offerWhatApplies() {
-  const hasDoubt = hasConfidence || trees.some((tree) => tree.probability !== null);
-  const orders = { doubt: hasDoubt, weakest: hasConfidence, errors: hasGold };
+  const anyWord = (state) => trees.some((tree) => tree.words.some((word) => word[state]));
+  const hasConfidence = trees.some((tree) => tree.hasConfidence);
+  const hasGold = trees.some((tree) => tree.hasGold);
+  const orders = {
+    notes: anyWord("noted"),
+    doubt: hasConfidence || trees.some((tree) => tree.probability !== null),
+    weakest: hasConfidence,
+    errors: hasGold,
+  };
   for (const [name, applies] of Object.entries(orders)) {
-    if (!applies) order.querySelector(`[value="${name}"]`).remove();
+    if (!applies) orderMenu.querySelector(`[value="${name}"]`).remove();
   }
-  order.hidden = order.length === 1;
-  const [changed, kept] = ["changed", "kept"].map((state) => anyWord((word) => word[state]));
-  const legend = { doubtful: hasConfidence, wrong: hasGold, gold: hasGold, changed, kept };
+  orderMenu.hidden = orderMenu.length === 1;
+  const legend = {
+    doubtful: hasConfidence,
+    wrong: hasGold,
+    gold: hasGold,
+    changed: anyWord("changed"),
+    kept: anyWord("kept"),
+  };
   for (const item of document.querySelectorAll("#legend li")) item.hidden = !legend[item.className];
 }
 
-for (const control of [search, order]) {
-  control.addEventListener("input", () => {
-    refresh();
-    rememberView();
-  });
-}
+orderMenu.addEventListener("input", onChange);
 addEventListener("scroll", () => {
   clearTimeout(scrollTimer);
   scrollTimer = setTimeout(rememberView, SCROLL_REST_MS);
@@ -100,5 +92,7 @@ offerZoom(byId("zoom"), recalled().zoom, (apply, zoom) => {
   list.place = place;
   remember({ zoom: zoom === "1" ? "" : zoom });
 });
+list.followInTabOrder(byId("zoom").lastChild);
 offerWhatApplies();
 recallView();
+if (!trees.length) byId("hint").textContent = "There is nothing to show.";

@@ -2,6 +2,7 @@
 
 import { button } from "./elements.js";
 import { document } from "./globals.js";
+import { revealChosen } from "./scrolling.js";
 
 const ZOOMS = [0.25, 0.35, 0.5, 0.65, 0.8, 1, 1.25, 1.5, 2];
 
@@ -18,6 +19,7 @@ export function offerZoom(place, initial, changing = (apply) => apply()) {
   const set = (value) => {
     zoom = String(value);
     changing(apply, zoom);
+    revealChosen();
   };
   const step = (by) => set(ZOOMS[ZOOMS.indexOf(factor()) + by] ?? factor());
   const reset = button("", "Back to full size", () => set(1));
