@@ -15,7 +15,7 @@ from benchmarks.files import LEMMA, MISC, blanked, sentences, written
 from benchmarks.servers import started
 from nmst.bundles.names import BUNDLED_MODEL
 from nmst.pipeline.annotator import Annotator
-from nmst.web.editor.mending import Mender
+from nmst.web.editor.corrections import Corrector
 from nmst.web.editor.sentence import Sentence, arc
 from nmst.web.editor.session import Session
 
@@ -33,7 +33,7 @@ def depth(word: int, gold: Sentence) -> int:
 
 
 def corrections(
-    mender: Mender, sentence: Sentence, gold: Sentence, key: Callable[[int, Sentence], int]
+    corrector: Corrector, sentence: Sentence, gold: Sentence, key: Callable[[int, Sentence], int]
 ) -> int:
     """Each gives one word its gold head and label; `key` says which wrong word comes first."""
     count = 0
@@ -41,7 +41,7 @@ def corrections(
         word = min(wrong, key=lambda each: key(each, gold))
         for column in ("head", "deprel"):
             if sentence.words[word - 1][column] != (value := gold.words[word - 1][column]):
-                sentence = mender.corrected(sentence, word, column, value, parse_again=True)
+                sentence = corrector.corrected(sentence, word, column, value, parse_again=True)
         count += 1
     return count
 
@@ -56,13 +56,13 @@ def effort(bench: Bench, gold_path: Path) -> list[Row]:
     errors = np.array([len(wrong_words(*pair)) for pair in pairs])
     rows: list[Row] = [("Corrections, with no parsing again", int(errors.sum()))]
     for name, key in [("from left to right", lambda word, _: word), ("from the root down", depth)]:
-        total = sum(corrections(session.mender, *pair, key) for pair in pairs)
+        total = sum(corrections(session.corrector, *pair, key) for pair in pairs)
         rows.append((f"– parsing again, {name}", total))
-    while not session.doubts.is_complete:
-        session.doubts.advance()
+    while not session.expected_errors.is_complete:
+        session.expected_errors.advance()
     lengths = session.treebank.lengths
     orders = {
-        "by doubt": session.doubts.order(),
+        "by doubt": session.expected_errors.order(),
         "longest first": np.argsort(-lengths, kind="stable"),
         "in file order": np.arange(len(golds)),
         "by true errors, the best possible": np.argsort(-errors, kind="stable"),

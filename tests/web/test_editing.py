@@ -166,8 +166,8 @@ def test_arcs_that_make_no_tree_are_mended_in_the_view(path, heads):
     view = sentence_view(session, 0)
     assert checked_heads(read_bytes(session.shown(0).conllu())).tolist().count(0) == 1
     assert view["guess"] and bool(view["problem"]) == ("_" not in heads)
-    session.doubts.advance()
-    assert session.doubts.order().tolist() == [0, 1]
+    session.expected_errors.advance()
+    assert session.expected_errors.order().tolist() == [0, 1]
 
 
 def test_random_work_leaves_trees_and_always_survives_a_restart(path):

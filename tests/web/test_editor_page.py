@@ -27,7 +27,7 @@ def path(tmp_path):
 @pytest.fixture
 def address(path):
     session = Session(str(path), annotator())
-    session.doubts.advance()
+    session.expected_errors.advance()
     with running(editor_app(session, "secret", "english")) as address:
         yield address
 

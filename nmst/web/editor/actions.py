@@ -32,7 +32,7 @@ class Action:
         if type(position) is not int or not 0 <= position < len(self._session.treebank):
             position = self._first_unchecked(self._order())
         news, self._session.news = self._session.news, []
-        labels = sorted(self._session.mender.labels.vocab.strings.to_list())
+        labels = sorted(self._session.corrector.labels.vocab.strings.to_list())
         return self._answer(position) | {"news": " ".join(news), "labels": labels}
 
     def step(self) -> Json:
@@ -129,7 +129,11 @@ class Action:
 
     def _order(self) -> Array:
         by_file = self._asked.get("order") == "file"
-        return np.arange(len(self._session.treebank)) if by_file else self._session.doubts.order()
+        return (
+            np.arange(len(self._session.treebank))
+            if by_file
+            else self._session.expected_errors.order()
+        )
 
     def _following(self) -> Array:
         """All sentences, from the next round to the page's own."""

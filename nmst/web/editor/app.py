@@ -44,7 +44,7 @@ def edit(path: str, model: str | None, port: int, browse: bool, encoding: str | 
     file = model_path(model)
     session = Session(path, Annotator(archive.read(file, KIND), source_name(file)), encoding)
     sample = read_bytes("".join(session.treebank.spans[:_SAMPLE_SENTENCES]).encode())
-    if warning := LanguageCheck(session.mender.annotator.bundle).warning(sample):
+    if warning := LanguageCheck(session.corrector.annotator.bundle).warning(sample):
         session.news.append(warning.message(COMMAND_ADVICE))
     for line in session.news:
         log.warning(line)
@@ -69,12 +69,12 @@ def edit(path: str, model: str | None, port: int, browse: bool, encoding: str | 
 def _warm_up(session: Session) -> None:
     """Load the kernels now, so that the first correction is as quick as the others."""
     shortest = int(session.treebank.lengths.argmin())
-    session.mender.corrected(session.shown(shortest), 1, "keep", "yes", parse_again=True)
+    session.corrector.corrected(session.shown(shortest), 1, "keep", "yes", parse_again=True)
     sentence_view(session, shortest)
-    session.doubts.advance()
+    session.expected_errors.advance()
     deadline = time.monotonic() + _HEAD_START_SECONDS
-    while not session.doubts.is_complete and time.monotonic() < deadline:
-        session.doubts.advance()
+    while not session.expected_errors.is_complete and time.monotonic() < deadline:
+        session.expected_errors.advance()
 
 
 def editor_app(session: Session, token: str, model_name: str) -> web.Application:
@@ -122,8 +122,8 @@ def editor_app(session: Session, token: str, model_name: str) -> web.Application
     async def weigh() -> None:
         while True:
             is_idle = time.monotonic() > last_request + _REST_SECONDS
-            if has_work := is_idle and not session.doubts.is_complete:
-                session.doubts.advance()
+            if has_work := is_idle and not session.expected_errors.is_complete:
+                session.expected_errors.advance()
             await asyncio.sleep(0.002 if has_work else _REST_SECONDS)
 
     async def weighing(_: web.Application) -> AsyncIterator[None]:

@@ -24,7 +24,7 @@ import { offerZoom } from "../../formats/pictures/browser/zoom.js";
 import { watchPointer } from "./dragging.js";
 import { Inspector, suggest } from "./inspector.js";
 import { watchKeys } from "./keys.js";
-import { showOverview } from "./overview.js";
+import { showOverview } from "./sentence_list.js";
 import { inTurn, isBusy, post, Refusal } from "./requests.js";
 
 const GLANCE_MS = 1500;

@@ -94,7 +94,7 @@ def placed(entries: list[Entry], treebank: Treebank) -> tuple[list[Entry], list[
     An entry that the file already holds is in neither.
     """
     taken: dict[int, Entry] = {}
-    moved, homeless = [], []
+    moved, unplaced = [], []
     for entry in entries:
         there = entry.position < len(treebank) and treebank.sentence(entry.position).text()
         if there == entry.saved:
@@ -109,5 +109,5 @@ def placed(entries: list[Entry], treebank: Treebank) -> tuple[list[Entry], list[
             nearest = min(free, key=lambda position: abs(position - entry.position))
             taken[nearest] = entry._replace(position=nearest)
         elif not positions[entry.edited]:
-            homeless.append(entry)
-    return list(taken.values()), homeless
+            unplaced.append(entry)
+    return list(taken.values()), unplaced

@@ -7,9 +7,9 @@ import numpy as np
 
 from nmst.errors import InputError
 from nmst.pipeline.annotator import Annotator
-from nmst.web.editor.doubts import Doubts
+from nmst.web.editor.corrections import Corrector
+from nmst.web.editor.expected_errors import ExpectedErrors
 from nmst.web.editor.journal import Entry, Journal, latest, placed
-from nmst.web.editor.mending import Mender
 from nmst.web.editor.sentence import CHECKED, Sentence
 from nmst.web.editor.treebank import Treebank
 
@@ -24,7 +24,7 @@ class Session:
     """A change that cannot be written to the journal raises, and is not made."""
 
     def __init__(self, path: str, annotator: Annotator, encoding: str | None = None):
-        self.mender = Mender(annotator)
+        self.corrector = Corrector(annotator)
         self.unsaved: dict[int, Sentence] = {}
         self._path, self._encoding = path, encoding
         self.load()
@@ -33,17 +33,17 @@ class Session:
         """Read the file, and put the unsaved edits on it. `news` tells what became of them."""
         treebank, journal = Treebank(self._path, self._encoding), Journal(self._path)
         own = [self._entry(position, sentence) for position, sentence in self.unsaved.items()]
-        entries, homeless = placed(latest([*own, *journal.found]), treebank)
+        entries, unplaced = placed(latest([*own, *journal.found]), treebank)
         self.news = [f"Brought back unsaved edits to {_sentences(len(entries))}."] * bool(entries)
-        if homeless:
-            self.news.append(self._set_aside(homeless))
+        if unplaced:
+            self.news.append(self._set_aside(unplaced))
         if entries != latest(journal.found):
             journal.replace(entries)
         self.treebank, self.journal = treebank, journal
         self.unsaved = {e.position: Sentence.read(e.edited, treebank.layout.names) for e in entries}
         self.undos = [Step(at, treebank.sentence(at), after) for at, after in self.unsaved.items()]
         self.redos: list[Step] = []
-        self.doubts = Doubts(treebank, self.mender.annotator)
+        self.expected_errors = ExpectedErrors(treebank, self.corrector.annotator)
         self.checked = np.zeros(len(treebank), bool)
         marked = [
             at
@@ -58,14 +58,14 @@ class Session:
         return self.unsaved.get(position) or self.treebank.sentence(position)
 
     def shown(self, position: int) -> Sentence:
-        return self.mender.completed(self.stored(position))[0]
+        return self.corrector.completed(self.stored(position))[0]
 
     def correct(self, position: int, word: int, column: str, typed: str, parse_again: bool) -> None:
         """A checked sentence is not parsed again, since a person has approved all its arcs."""
         parse_again = parse_again and not self.checked[position]
         shown = self.shown(position)
         self._do(
-            position, self.mender.corrected(shown, word, column, typed, parse_again=parse_again)
+            position, self.corrector.corrected(shown, word, column, typed, parse_again=parse_again)
         )
 
     def check(self, position: int, checked: bool) -> None:

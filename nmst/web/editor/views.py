@@ -33,7 +33,7 @@ def version(sentence: Sentence) -> int:
 def sentence_view(session: Session, position: int, earlier: Sentence | None = None) -> Json:
     """Arcs that differ from `earlier` are marked as changed."""
     stored = session.stored(position)
-    shown, problem = session.mender.completed(stored)
+    shown, problem = session.corrector.completed(stored)
     is_guess = shown != stored
     words = shown.words
     for word in words:
@@ -47,8 +47,8 @@ def sentence_view(session: Session, position: int, earlier: Sentence | None = No
     offers: list[Json] = [{"heads": [], "labels": []}] * len(words)
     if len(words) <= MAX_MATRIX_WORDS:
         kept = np.array([is_kept(word) for word in words])
-        choices = session.mender.annotator.choices(sentences, kept)
-        names = session.mender.labels.vocab.strings.to_list()
+        choices = session.corrector.annotator.choices(sentences, kept)
+        names = session.corrector.labels.vocab.strings.to_list()
         offers = [_offers(choices, i, names, word["deprel"]) for i, word in enumerate(words)]
         for drawn, offer in zip(tree.words, offers, strict=True):
             if not (drawn.kept or shown.is_checked):
@@ -90,7 +90,7 @@ def file_view(session: Session, position: int, order: Array) -> Json:
         "rank": rank,
         "checked": int(session.checked.sum()),
         "unsaved": len(session.unsaved),
-        "weighed": session.doubts.done,
+        "weighed": session.expected_errors.done,
         "undos": len(session.undos),
         "redos": len(session.redos),
         "listed": [_listed(session, each) for each in order[first : first + _LISTED].tolist()],
@@ -101,7 +101,7 @@ def _listed(session: Session, position: int) -> Json:
     return {
         "position": position,
         "text": _opening(session.treebank.spans[position], session.treebank.layout.names),
-        "doubt": float(session.doubts.values[position]),
+        "doubt": float(session.expected_errors.values[position]),
         "checked": bool(session.checked[position]),
     }
 

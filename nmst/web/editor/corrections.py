@@ -18,7 +18,7 @@ _TREE_PROBABILITY = re.compile(r"#\s*tree_prob\s*=")
 Arcs = dict[int, tuple[str, str]]  # HEAD and DEPREL by word ID; either may be `_`
 
 
-class Mender:
+class Corrector:
     """Its methods give new sentences, and raise InputError with the reason for a refusal."""
 
     def __init__(self, annotator: Annotator):
@@ -106,11 +106,11 @@ class Mender:
         return label
 
     def _fault(self, sentence: Sentence, held: Arcs) -> InputError | None:
-        question = _question(sentence, held)
-        return KeptArcs.of(question, self.labels).faults(question, self.labels).get(0)
+        parser_input = _parser_input(sentence, held)
+        return KeptArcs.of(parser_input, self.labels).faults(parser_input, self.labels).get(0)
 
     def _parsed(self, sentence: Sentence, held: Arcs, with_tags: bool = False) -> Sentence:
-        columns = self.annotator.annotate(_question(sentence, held), _KEEPING).columns
+        columns = self.annotator.annotate(_parser_input(sentence, held), _KEEPING).columns
         taken: Collection[str] = columns if with_tags else ("head", "deprel")
         parsed = sentence.copy()
         words = parsed.words
@@ -129,7 +129,7 @@ def _arcs(sentence: Sentence) -> Arcs:
     return {i: arc(word) for i, word in enumerate(sentence.words, 1)}
 
 
-def _question(sentence: Sentence, held: Arcs) -> Sentences:
+def _parser_input(sentence: Sentence, held: Arcs) -> Sentences:
     """The sentence with no comments, and no arcs but these, which `--keep-arcs` then all keeps."""
     bare = Sentence([], sentence.copy().rows)
     for word_id, word in enumerate(bare.words, 1):

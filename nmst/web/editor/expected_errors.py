@@ -19,7 +19,7 @@ _KEEP = re.compile(KEEP.encode())
 _OPTIONS = Options(keep_arcs=True, confidence=True)
 
 
-class Doubts:
+class ExpectedErrors:
     """Of the file as it was opened, so that the order holds still while a person works."""
 
     def __init__(self, treebank: Treebank, annotator: Annotator):
