@@ -18,8 +18,6 @@ _LIGATURES = "\u0132\u0133\ufb00-\ufb06\ufb13-\ufb17"
 _UNCLEAN = re.compile(f"[{_INVISIBLE}]+|[{_LIGATURES}]")
 _ANY_UNCLEAN = re.compile(f"[{_INVISIBLE}{_LIGATURES}]")
 _ENTITY = re.compile(ENTITY)
-# A hyphen and a space between two letters: the word was broken over a line.
-_LINE_BREAK = re.compile(r"[-\u00ad\u2010] (?<=\w..)(?=(\w))")
 
 
 def _replacement(match: re.Match[str]) -> str:
@@ -44,24 +42,12 @@ def _unescaped(entity: re.Match[str]) -> str:
     return text if text.strip() else entity[0]
 
 
-def _rejoined(line_break: re.Match[str]) -> str:
-    """Before a capital or a digit, the hyphen is the word's own."""
-    following = line_break[1]
-    return "-" if following.isupper() or following.isdigit() else ""
-
-
-def _clean_words(lines: str) -> str:
-    if " " in lines:
-        lines = _LINE_BREAK.sub(_rejoined, lines)
-    return clean(_ENTITY.sub(_unescaped, lines))
-
-
 def cleaned_columns(sentences: Sentences, *names: str) -> dict[str, Strings]:
-    """Those of the named columns that cleaning changes. It also rejoins broken words."""
+    """Those of the named columns that cleaning changes."""
     changed = {}
     for name in sentences.columns.keys() & names:
         lines = sentences.columns[name].lines().decode()
-        if (cleaned := _clean_words(lines)) != lines:
+        if (cleaned := clean(_ENTITY.sub(_unescaped, lines))) != lines:
             changed[name] = Strings.from_lines(cleaned.encode())
     return changed
 

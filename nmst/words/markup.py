@@ -21,12 +21,15 @@ _TAG_NAME = re.compile(r"</?([^\s/>]*)")
 _LONG_MARKERS = ("**", "***", "__", "___", "~~", "```")
 _SHORT_MARKERS = ("*", "_", "`")  # these are markup only in pairs
 _LINE_MARKER = re.compile(r"#{1,6}|>")  # of a heading or a block quotation
+_RULE_OR_FENCE = re.compile(r"[|:=-]{3,}|```\w+")  # markup only at a sentence's edge
 _SPACE_ENTITY = "&nbsp;"
 _COLUMN_VALUES = {"upos": "PUNCT", "deprel": "punct"}
 _LABEL = Strings.from_list([_COLUMN_VALUES["deprel"]])
 
-_CAN_START_MARKUP = np.zeros(256, bool)
-_CAN_START_MARKUP[list(b"<>*_~`#&]")] = True
+# By a token's first byte: the fewest bytes with which it can be markup.
+_MIN_MARKUP_BYTES = np.full(256, np.inf, np.float32)
+_MIN_MARKUP_BYTES[list(b">*_~`#]")] = 1
+_MIN_MARKUP_BYTES[list(b"<&|=-")] = 3
 
 
 class _Marker(NamedTuple):
@@ -54,7 +57,7 @@ class Markup:
         """None if there is none. A sentence that has nothing else is left as it is."""
         forms, offsets = sentences.column("form"), sentences.offsets
         first_bytes = forms.data.take(forms.starts, mode="clip")
-        (suspects,) = _CAN_START_MARKUP.take(first_bytes).nonzero()
+        (suspects,) = (forms.sizes >= _MIN_MARKUP_BYTES.take(first_bytes)).nonzero()
         if not len(suspects):
             return None
         touches_next = lacks_space_after(sentences)
@@ -161,7 +164,8 @@ def _find_markers(forms: list[str], touches_next: list[bool]) -> list[_Marker]:
     for position, form in enumerate(forms):
         is_line_marker = at_start and bool(_LINE_MARKER.fullmatch(form))
         at_start = is_line_marker and not (form == "#" and touches_next[position])  # not in `#1`
-        if at_start or form == _SPACE_ENTITY:
+        is_rule = position in (0, len(forms) - 1) and _RULE_OR_FENCE.fullmatch(form)
+        if at_start or is_rule or form == _SPACE_ENTITY:
             markers.append(_Marker(position, whole))
             continue
         if form.startswith("<") and _HTML_TAG.fullmatch(form):

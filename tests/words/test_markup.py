@@ -14,6 +14,7 @@ from tests.words.spaced import sentences_of
         ("## a **^ b^ ** ~~^ c^ ~~ &nbsp; <!--␣c␣-->", "a b c"),
         ("> a *^ b^ *^ , `^ c^ ` _^ d^ _", "a b , c d"),
         ("a [^ b c^ ]^ (^ https://x.org^ )^ .", "a b c ."),
+        ("--- a --- b ```python", "a --- b"),
         ("2 * 3 * 4^ *^ 5^ *^ 6", None),
         ("#^ 1 is > # 2 [^ a^ ] (^ b^ ) *^ c <a@b.org> < b >", None),
         ("<hr> **", None),

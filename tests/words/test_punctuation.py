@@ -58,13 +58,9 @@ def test_an_unknown_mark_is_seen_as_a_known_one_of_its_kind(known, written, seen
         ("&#8217;s", "’s"),
         ("&#10;", "&#10;"),
         ("R&D;", "R&D;"),
-        ("develop-␣ment", "development"),
-        ("раз\u00ad␣витие", "развитие"),
-        ("Nord-␣Süd", "Nord-Süd"),
-        ("1␣-␣2", "1 - 2"),
     ],
 )
-def test_entities_and_broken_words_are_cleaned(written, seen):
+def test_entities_are_unescaped(written, seen):
     sentences = sentences_of(written)
     cleaned = sentences.with_columns(cleaned_columns(sentences, "form"))
     assert cleaned.column("form").to_list() == [seen]
