@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, Any
 
 from nmst.api.phrases import noun_phrases
+from nmst.query.phrases import phrase_of
 
 if TYPE_CHECKING:
     from conllu import TokenList
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from spacy.vocab import Vocab
 
 _SHOWN_CHARACTERS = 200
-_SHOWN_TREES = 30
 
 
 class Features(dict[str, str]):
@@ -63,8 +63,25 @@ class Word:
     @property
     def head(self) -> "Word | None":
         """None for the root."""
-        id = self._columns["head"][self._row]
-        return self.sentence.words[id - 1] if id else None
+        return self.sentence._word(self._columns["head"][self._row])
+
+    @property
+    def deps(self) -> "list[tuple[Word | None, str]] | None":
+        """The head and label of each enhanced arc. None unless `enhanced` was asked for."""
+        if "deps" not in self._columns:
+            return None
+        written = self._columns["deps"][self._row]
+        arcs = [arc.split(":", 1) for arc in written.split("|")] if written else []
+        return [(self.sentence._word(int(head)), label) for head, label in arcs]
+
+    @property
+    def ancestors(self) -> "list[Word]":
+        """Its head, that word's head, and so on up to the root."""
+        found, word = [], self.head
+        while word is not None:
+            found.append(word)
+            word = word.head
+        return found
 
     @property
     def children(self) -> "list[Word]":
@@ -77,6 +94,14 @@ class Word:
         for word in words:
             words += self.sentence._children[word.id]
         return sorted(words, key=lambda word: word._row)
+
+    @property
+    def phrase(self) -> "Phrase":
+        """Its subtree, less its preposition, conjunction, conjuncts and outer punctuation."""
+        sentence = self.sentence
+        labels, forms = sentence._column("deprel"), sentence._column("form")
+        members = phrase_of(self.id - 1, sentence._heads_from_0(), labels, forms)
+        return Phrase([sentence.words[member] for member in members])
 
     @property
     def start(self) -> int:
@@ -147,8 +172,8 @@ class _Span:
     def __hash__(self) -> int:
         return hash(self._key())
 
-    def _key(self) -> "tuple[type, int, int, Document]":
-        return type(self), self._first, self._stop, self.document
+    def _key(self) -> "tuple[type, int, int, int, Document]":
+        return type(self), self._first, self._stop, len(self), self.document
 
     def __str__(self) -> str:
         return self.text
@@ -158,7 +183,7 @@ class _Span:
 
 
 class Phrase(_Span):
-    """Neighbouring words of one sentence."""
+    """Words of one sentence, in order. Other words may stand between them."""
 
     def __init__(self, words: list[Word]):
         super().__init__(words[0].sentence.document, words[0]._row, words[-1]._row + 1)
@@ -167,24 +192,24 @@ class Phrase(_Span):
     @property
     def root(self) -> Word:
         """The word that all the others are below."""
-        rows = range(self._first, self._stop)
-        return next(w for w in self.words if w.head is None or w.head._row not in rows)
+        ids = {word.id for word in self.words}
+        return next(word for word in self.words if word.head is None or word.head.id not in ids)
 
     @property
     def text(self) -> str:
-        """As written. Of a multiword token that is partly outside, only the words inside."""
-        starts, text, start, end = self.document._columns["start"], "", self.start, self.end
-        if self._first and starts[self._first - 1] == start:
-            text, start = self._words_of_token(self.words[0]), self.words[0].end
-        if self._stop < len(starts) and starts[self._stop] == self.words[-1].start >= start:
-            end = self.words[-1].start
-            return text + self.document.text[start:end] + self._words_of_token(self.words[-1])
-        return text + self.document.text[start:end]
+        """As written, with a space for each gap. Of a multiword token, only the words inside."""
+        text, previous = "", None
+        for _, group in groupby(self.words, lambda word: word.start):
+            words = list(group)
+            if previous is not None:
+                is_next = words[0].id == previous.id + 1
+                text += self.document.text[previous.end : words[0].start] if is_next else " "
+            text += _token_text(words)
+            previous = words[-1]
+        return text
 
-    def _words_of_token(self, member: Word) -> str:
-        forms = [word.form for word in self.words if word.start == member.start]
-        is_slice = "".join(forms) in self.document.text[member.start : member.end]
-        return ("" if is_slice else " ").join(forms)
+    def __len__(self) -> int:
+        return len(self.words)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Phrase, (self.words,)
@@ -203,8 +228,7 @@ class Sentence(_Span):
     @property
     def noun_phrases(self) -> list[Phrase]:
         """Each noun or pronoun with its determiners, adjectives, numbers and compounds."""
-        heads = [head - 1 for head in self._column("head")]
-        spans = noun_phrases(heads, self._column("deprel"), self._column("upos"))
+        spans = noun_phrases(self._heads_from_0(), self._column("deprel"), self._column("upos"))
         return [Phrase(self.words[first:stop]) for first, stop in spans]
 
     @cached_property
@@ -218,11 +242,19 @@ class Sentence(_Span):
     def _column(self, name: str) -> list[Any]:
         return self.document._columns[name][self._first : self._stop]
 
+    def _heads_from_0(self) -> list[int]:
+        return [head - 1 for head in self._column("head")]
+
+    def _word(self, id: int) -> Word | None:
+        return self.words[id - 1] if id else None
+
     def to_conllu(self) -> str:
         return self.document._blocks[self._first]
 
     def _repr_html_(self) -> str:
-        return _html([self])
+        from nmst.api.notebook import trees_html
+
+        return trees_html(self.document._columns, [self._first, self._stop])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Sentence, (self.document, self._first, self._stop)
@@ -231,9 +263,17 @@ class Sentence(_Span):
 class Document:
     """A parsed text. It holds nothing of the parser, or of the documents parsed with it."""
 
-    def __init__(self, text: str, columns: dict[str, list[Any]], offsets: list[int], conllu: bytes):
+    def __init__(
+        self,
+        text: str,
+        columns: dict[str, list[Any]],
+        offsets: list[int],
+        conllu: bytes,
+        lang: str | None = None,
+    ):
         """`offsets` are the row of each sentence's first word, and then the number of words."""
-        self.text, self._columns, self._offsets, self._conllu = text, columns, offsets, conllu
+        self.text, self.lang = text, lang
+        self._columns, self._offsets, self._conllu = columns, offsets, conllu
 
     @cached_property
     def sentences(self) -> list[Sentence]:
@@ -253,7 +293,7 @@ class Document:
         """With the `vocab` of a spaCy pipeline, that pipeline's matchers can read it."""
         from nmst.api.spacy_docs import to_spacy
 
-        return to_spacy(self, vocab)
+        return to_spacy(self.text, self._columns, self._offsets, vocab)
 
     @cached_property
     def _blocks(self) -> dict[int, str]:
@@ -262,7 +302,9 @@ class Document:
         return dict(zip(self._offsets, blocks, strict=True))
 
     def _repr_html_(self) -> str | None:
-        return _html(self.sentences) or None
+        from nmst.api.notebook import trees_html
+
+        return trees_html(self._columns, self._offsets) or None
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Document):
@@ -273,7 +315,7 @@ class Document:
         return hash(self._conllu)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Document, (self.text, self._columns, self._offsets, self._conllu)
+        return Document, (self.text, self._columns, self._offsets, self._conllu, self.lang)
 
     def __str__(self) -> str:
         return self.text
@@ -286,17 +328,12 @@ def _shortened(text: str) -> str:
     return repr(text[:_SHOWN_CHARACTERS]) + "..." * (len(text) > _SHOWN_CHARACTERS)
 
 
-def _html(sentences: list[Sentence]) -> str:
-    """For a notebook. A wide tree scrolls, since it would shrink until it could not be read."""
-    from nmst.core.sentences import Layout
-    from nmst.formats.conll.reader import read_stream
-    from nmst.formats.pictures.svg import trees_svg
-    from nmst.formats.pictures.trees import to_trees
-
-    shown, rest = sentences[:_SHOWN_TREES], len(sentences) - _SHOWN_TREES
-    chunks = read_stream([sentence.to_conllu().encode() for sentence in shown], "", Layout())
-    figures = [
-        f'<div style="overflow-x:auto"><div style="width:max-content">{trees_svg([t])}</div></div>'
-        for t in to_trees(chunks)
-    ]
-    return "".join(figures) + f"<p>and {rest:,} more sentence(s)</p>" * (rest > 0)
+def _token_text(words: list[Word]) -> str:
+    """Of some or all of the words of one token."""
+    first, last = words[0], words[-1]
+    written, starts = first.sentence.document.text[first.start : first.end], first._columns["start"]
+    token_rows = starts[max(first._row - 1, 0) : last._row + 2].count(first.start)
+    if token_rows == len(words):
+        return written
+    forms = [word.form for word in words]
+    return ("" if "".join(forms) in written else " ").join(forms)

@@ -1,11 +1,12 @@
-"""Documents as spaCy's. Importing this needs the `spacy` extra."""
+"""A document's columns as a spaCy Doc. Importing this needs the `spacy` extra."""
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import groupby
-from typing import NamedTuple
+from itertools import groupby, pairwise
+from typing import Any
 
-from nmst.api.documents import Document, Word
+import numpy as np
+
 from nmst.api.phrases import noun_phrases
 from nmst.errors import missing_extra
 
@@ -17,41 +18,59 @@ try:
 except ImportError:
     raise missing_extra("to_spacy", "spacy") from None
 
+Columns = dict[str, list[Any]]
+_Token = tuple[int, int, list[int]]  # its start, its end, and the rows of its words
 
-class _Token(NamedTuple):
-    start: int
-    end: int
-    words: list[Word]  # none for white space
+_COPIED = ("upos", "xpos", "feats", "deprel")
 
 
-def to_spacy(document: Document, vocab: Vocab | None = None) -> Doc:
-    text, tokens = document.text, list(_with_spaces(document.text, _tokens(document)))
-    index_of = {word._row: i for i, token in enumerate(tokens) for word in token.words}
-    rows = []
-    for i, (start, end, words) in enumerate(tokens):
-        if not words:  # below the token before it, as spaCy's own parser has it
-            head = i - 1 if i else min(1, len(tokens) - 1)
-            rows.append((text[start:end], "SPACE", "_SP", "", head, "dep" if head != i else "ROOT"))
-            continue
-        top = min(words, key=_depth) if len(words) > 1 else words[0]
-        rows.append((
-            " ".join(word.lemma for word in words if word.lemma),
-            (top.upos if top.upos in IDS else "X") if top.upos else "",
-            top.xpos or "",
-            "|".join(f"{k}={v}" for k, v in top.feats.items() if v and "=" not in v),
-            i if top.head is None else index_of[top.head._row],
-            "ROOT" if top.head is None else top.deprel or "dep",
-        ))  # fmt: skip
-    lemmas, pos, tags, morphs, heads, deps = ([row[i] for row in rows] for i in range(6))
-    starts = [token.start for token in tokens] + [len(text)]
+def to_spacy(text: str, columns: Columns, offsets: list[int], vocab: Vocab | None = None) -> Doc:
+    """A new Doc with the document's own tokens."""
+    tokens = list(_with_spaces(text, _tokens(text, columns)))
+    starts = [start for start, _, _ in tokens] + [len(text)]
     doc = Doc(
         _shared_vocab() if vocab is None else vocab,
-        words=[text[token.start : token.end] for token in tokens],
-        spaces=[token.end < start for token, start in zip(tokens, starts[1:], strict=True)],
-        lemmas=lemmas, pos=pos, tags=tags, morphs=morphs, heads=heads, deps=deps,
-    )  # fmt: skip
-    doc.noun_chunks_iterator = noun_chunks
+        words=[text[start:end] for start, end, _ in tokens],
+        spaces=[end < start for (_, end, _), start in zip(tokens, starts[1:], strict=True)],
+    )
+    annotate(doc, [rows for _, _, rows in tokens], columns, offsets)
     return doc
+
+
+def annotate(doc: Doc, token_rows: list[list[int]], columns: Columns, offsets: list[int]) -> None:
+    """Sets lemmas, tags, arcs and sentences in `doc`, whose token i has the words token_rows[i].
+
+    A token of several words takes after the one nearest the root. One of none is white space.
+    """
+    head_rows = [
+        first + head - 1 if head else None
+        for first, stop in pairwise(offsets)
+        for head in columns["head"][first:stop]
+    ]
+    token_of = {row: token for token, rows in enumerate(token_rows) for row in rows}
+    strings, morphology, table = doc.vocab.strings, doc.vocab.morphology, []
+    for token, rows in enumerate(token_rows):
+        if rows:
+            top = min(rows, key=lambda row: _depth(row, head_rows)) if len(rows) > 1 else rows[0]
+            lemma = " ".join(filter(None, (columns["lemma"][row] for row in rows)))
+            upos, xpos, feats, label = (columns[name][top] or "" for name in _COPIED)
+            head_row = head_rows[top]
+            head = token if head_row is None else token_of[head_row]
+        else:
+            lemma, upos, xpos, feats, label = doc[token].text, "SPACE", "_SP", "", ""
+            head = _head_of_space(doc, token, token_rows)
+        features = [pair for pair in feats.split("|") if pair.count("=") == 1 and pair[-1] != "="]
+        table.append((
+            strings.add(lemma),
+            IDS.get(upos, IDS["X"]),
+            strings.add(xpos),
+            morphology.add("|".join(features)),
+            (head - token) % 2**64,  # spaCy keeps the signed distance in an unsigned number
+            strings.add("ROOT" if head == token else label or "dep"),
+        ))  # fmt: skip
+    if table:
+        doc.from_array(["LEMMA", "POS", "TAG", "MORPH", "HEAD", "DEP"], np.array(table, np.uint64))
+    doc.noun_chunks_iterator = noun_chunks
 
 
 def noun_chunks(doclike: Doc | Span) -> Iterator[tuple[int, int, int]]:
@@ -70,35 +89,47 @@ def noun_chunks(doclike: Doc | Span) -> Iterator[tuple[int, int, int]]:
                 yield base + first, base + stop, doc.vocab.strings.add("NP")
 
 
-def _tokens(document: Document) -> Iterator[_Token]:
+def _tokens(text: str, columns: Columns) -> Iterator[_Token]:
     """A multiword token stays whole unless its words are slices of it."""
-    words = (word for sentence in document.sentences for word in sentence.words)
-    for (start, end), group in groupby(words, lambda word: (word.start, word.end)):
-        members = list(group)
-        if len(members) == 1 or "".join(w.form for w in members) != document.text[start:end]:
-            yield _Token(start, end, members)
+    spans, forms = list(zip(columns["start"], columns["end"], strict=True)), columns["form"]
+    for (start, end), group in groupby(range(len(spans)), spans.__getitem__):
+        rows = list(group)
+        if len(rows) == 1 or "".join(forms[row] for row in rows) != text[start:end]:
+            yield start, end, rows
             continue
-        for word in members:
-            yield _Token(start, start + len(word.form), [word])
-            start += len(word.form)
+        for row in rows:
+            yield start, start + len(forms[row]), [row]
+            start += len(forms[row])
 
 
 def _with_spaces(text: str, tokens: Iterator[_Token]) -> Iterator[_Token]:
     """A token owns one space after it. Any other white space is a token itself."""
     done = 0
-    for token in tokens:
-        if done < token.start:
-            yield _Token(done, token.start, [])
-        yield token
-        done = token.end + text.startswith(" ", token.end)
+    for start, end, rows in tokens:
+        if done < start:
+            yield done, start, []
+        yield start, end, rows
+        done = end + text.startswith(" ", end)
     if done < len(text):
-        yield _Token(done, len(text), [])
+        yield done, len(text), []
 
 
-def _depth(word: Word) -> int:
-    depth = 0
-    while word.head is not None:
-        word, depth = word.head, depth + 1
+def _head_of_space(doc: Doc, token: int, token_rows: list[list[int]]) -> int:
+    """The token before it, as in spaCy's own parses, unless it opens a sentence."""
+    if not doc[token].is_sent_start:
+        return token - 1
+    for later in range(token + 1, len(doc)):
+        if doc[later].is_sent_start:
+            break
+        if token_rows[later]:
+            return later
+    return token
+
+
+def _depth(row: int, head_rows: list[int | None]) -> int:
+    depth, above = 0, head_rows[row]
+    while above is not None:
+        depth, above = depth + 1, head_rows[above]
     return depth
 
 

@@ -121,6 +121,44 @@ def test_noun_phrases(parser):
     assert noun_phrases([-1, 2, 0], ["root", "det", "obj"], [None] * 3) == [(1, 3)]
 
 
+@pytest.mark.parametrize(
+    ("text", "word", "phrase"),
+    [
+        ("He works for The Bank of England, and for us.", "Bank", "The Bank of England"),
+        ("We met Angela Merkel and her husband.", "Angela", "Angela Merkel"),
+        ("We met Angela Merkel and her husband.", "husband", "her husband"),
+        ('They read "Hamlet".', "Hamlet", "Hamlet"),
+        ("They sued the bank (BoE).", "bank", "the bank (BoE)"),
+        ("She said that we can't swim.", "swim", "we can't swim"),
+        ("We're late.", "We", "We"),
+    ],
+)
+def test_a_words_phrase(parser, text, word, phrase):
+    (found,) = [each for each in parser(text).sentences[0] if each.form == word]
+    assert (found.phrase.text, found.phrase.root) == (phrase, found)
+
+
+def test_a_phrase_may_have_a_gap():
+    words = [
+        ("A", "DET", 2, "det"), ("man", "NOUN", 3, "nsubj"), ("came", "VERB", 0, "root"),
+        ("who", "PRON", 5, "nsubj"), ("sang", "VERB", 2, "acl:relcl"),
+    ]  # fmt: skip
+    (sentence,) = document("A man came who sang", [(w[0], *w) for w in words]).sentences
+    _, man, came, who, sang = sentence.words
+    assert (man.phrase.text, len(man.phrase), man.phrase.root) == ("A man who sang", 4, man)
+    assert man.phrase != came.phrase and pickle.loads(pickle.dumps(man.phrase)) == man.phrase
+    assert (who.ancestors, came.ancestors, who.deps) == ([sang, man, came], [], None)
+    sentence.document._columns["deps"] = [
+        "2:det",
+        "3:nsubj|5:nsubj",
+        "0:root",
+        "2:ref",
+        "2:acl:relcl",
+    ]
+    assert man.deps == [(came, "nsubj"), (sang, "nsubj")]
+    assert (came.deps, sang.deps) == ([(None, "root")], [(man, "acl:relcl")])
+
+
 def test_a_notebook_gets_trees_and_no_markup_from_the_text(parser):
     doc = parser("Say <script>alert(1)</script> & go.\n\nIt works.")
     page = ElementTree.fromstring(f"<p>{doc._repr_html_()}</p>")

@@ -1,0 +1,1 @@
+"""Searching trees with requests in the language of Grew-match."""
