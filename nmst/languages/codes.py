@@ -7,6 +7,9 @@ import re
 from functools import cache, lru_cache
 from pathlib import Path
 
+# Two answers of the detector that no model can have.
+UNDETERMINED, CYRILLIC_SERBIAN = "und", "sr-Cyrl"
+
 _TABLE = Path(__file__).with_name("codes.tsv")
 _NO_ALIASES = "_"
 _LANGUAGE_TAG = re.compile(r"([A-Za-z]{2,3})([-_][A-Za-z0-9]{1,8})+")  # fr-CA, zho_Hant
@@ -33,7 +36,8 @@ def _rows() -> list[list[str]]:
 
 @cache
 def _names_by_code() -> dict[str, str]:
-    return {code: name for code, name, _ in _rows()}
+    names = {code: name for code, name, _ in _rows()}
+    return names | {UNDETERMINED: "an unknown language", CYRILLIC_SERBIAN: "Serbian in Cyrillic"}
 
 
 @cache

@@ -1,0 +1,134 @@
+"""Tells the language of documents, by naive Bayes over hashed character n-grams.
+
+`recipes/detector.py` trains the weights. No library that we tried would do. On treebank sentences
+of ten words or more, pycld2 gets 96% right and fastText's small model 93%, since they confuse close
+languages. py3langid is accurate, but loading it takes 0.6 s and 80 MB. Lingua is larger than nmst.
+"""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from nmst import archive
+from nmst.core.arrays import Array
+from nmst.core.state import State
+from nmst.languages import ngrams
+from nmst.languages.codes import UNDETERMINED
+from nmst.machine.jit import kernel
+
+WEIGHTS_FILE = Path(__file__).with_name("detector.nmst")
+KIND = "detector"
+SAMPLE_CHARACTERS = 4000  # how much of a document is read
+BUCKET_BITS = 16
+STEPS_PER_NAT = 2  # weights are log-likelihoods, rounded to these steps
+
+# What follows was tuned on the treebanks' dev files.
+_LENGTH_DAMPING = 0.7  # a word's n-grams overlap, so their evidence grows slower than their number
+_NGRAM_COUNTS = np.arange(ngrams.MOST_NGRAMS, dtype=np.float32).clip(1)
+_SCALES = 1 / (STEPS_PER_NAT * _NGRAM_COUNTS**_LENGTH_DAMPING)
+_MOST_LOSS = np.float32(6)  # of a language on one word, which may be a name or a loan
+_FALLBACK_BONUS = 1.75
+# A language without a model must be clearer, since choosing it costs the document its parse.
+_NO_MODEL_PENALTY, _NO_MODEL_PENALTY_PER_WORD = 1.5, 0.1
+_UNDETERMINED_PENALTY = 5.5  # more, since a sentence full of names fits no language either
+# Capitalised words are often names. Latin words turn up in text of any script, but not vice versa.
+_WORD_WEIGHTS = np.zeros(ngrams.CLASS_COUNT, np.float32)
+_WORD_WEIGHTS[ngrams.LATIN_LOWER] = 1.0
+_WORD_WEIGHTS[ngrams.LATIN_UPPER] = 0.5
+_WORD_WEIGHTS[ngrams.OTHER_LETTER] = 2.0
+_WORD_WEIGHTS[ngrams.IDEOGRAPH] = 1.5
+_WORD_WEIGHTS[ngrams.UNSPACED_LETTER] = 0.7
+
+_TEXTS_AT_ONCE = 500  # bounds the memory of a call
+
+
+def detect_languages(texts: Sequence[str], candidates: Sequence[str]) -> list[str]:
+    """A language code for each text: the first candidate, unless the text is clearly in another.
+
+    The candidates are the languages that have a model. A text that is clearly in none of them gets
+    its own code all the same, or `und` if no known language fits it.
+    """
+    codes, weights = _load()
+    priors, priors_per_word = _priors(tuple(candidates))
+    found = []
+    for first in range(0, len(texts), _TEXTS_AT_ONCE):
+        scores, word_counts = _scores(texts[first : first + _TEXTS_AT_ONCE], weights)
+        best_columns = (scores + priors + np.outer(word_counts, priors_per_word)).argmax(axis=1)
+        found += [codes[column] for column in best_columns.tolist()]
+    if candidates[0] not in codes:
+        return [candidates[0] if code == UNDETERMINED else code for code in found]
+    return found
+
+
+@lru_cache(maxsize=16)
+def _priors(candidates: tuple[str, ...]) -> tuple[Array, Array]:
+    """What is added to each column's score: once, and for each word."""
+    codes = np.array(_load()[0])
+    # A fallback that the detector has not learned looks like any other unknown language.
+    fallback = candidates[0] if candidates[0] in codes else UNDETERMINED
+    lacks_model = ~np.isin(codes, [fallback, *candidates])
+    priors = -_NO_MODEL_PENALTY * lacks_model
+    priors[codes == UNDETERMINED] = -_UNDETERMINED_PENALTY
+    priors[codes == fallback] = _FALLBACK_BONUS
+    return priors, -_NO_MODEL_PENALTY_PER_WORD * lacks_model
+
+
+@cache
+def _load() -> tuple[list[str], Array]:
+    """A code for each column, and the weights (buckets, columns). A code may have two columns."""
+
+    def build(state: State) -> tuple[list[str], Array]:
+        codes = state.meta["codes"]
+        return codes, state.array("weights", np.uint8, (1 << BUCKET_BITS, len(codes)))
+
+    return archive.load(WEIGHTS_FILE, KIND, build)
+
+
+def _scores(texts: Sequence[str], weights: Array) -> tuple[Array, Array]:
+    """Each text's score for each column, which is 0 at best, and its number of words."""
+    words = ngrams.split_words([text[:SAMPLE_CHARACTERS] for text in texts])
+    column_count = weights.shape[1]
+    scores = np.zeros((len(texts), column_count), np.float32)
+    hashes, sums = np.empty(ngrams.MOST_NGRAMS, np.uint64), np.empty(column_count, np.int16)
+    _score_words(
+        words.characters, words.starts, words.ends, _word_weights(words),
+        words.text_starts, weights, _SCALES, hashes, sums, scores,
+    )  # fmt: skip
+    return scores, np.diff(words.text_starts)
+
+
+def _word_weights(words: ngrams.Words) -> Array:
+    classes = np.append(words.classes, [ngrams.NOT_LETTER] * 2)  # for looking past the last word
+    weights = _WORD_WEIGHTS[classes]
+    # A capital that only opens the text, before a word in lower case, marks no name.
+    firsts, lengths = words.text_starts[:-1], np.diff(words.text_starts)
+    opens = (classes[firsts] == ngrams.LATIN_UPPER) & (classes[firsts + 1] == ngrams.LATIN_LOWER)
+    weights[firsts[opens & (lengths > 1)]] = _WORD_WEIGHTS[ngrams.LATIN_LOWER]
+    is_symbol = (words.classes == ngrams.OTHER_LETTER) & (words.ends - words.starts == 1)  # α = 1
+    return np.where(is_symbol, np.float32(0), weights[:-2])
+
+
+@kernel
+def _score_words(
+    characters: Array, starts: Array, ends: Array, word_weights: Array, text_starts: Array,
+    weights: Array, scales: Array, hashes: Array, sums: Array, scores: Array,
+) -> None:  # fmt: skip
+    """Takes from each language's score what it loses, on each word, to that word's best one."""
+    for text in range(len(scores)):
+        for word in range(text_starts[text], text_starts[text + 1]):
+            count = ngrams.hash_ngrams(characters, starts[word], ends[word], hashes)
+            for column in range(len(sums)):
+                sums[column] = 0
+            for ngram in range(count):
+                bucket = hashes[ngram] >> np.uint64(64 - BUCKET_BITS)
+                for column in range(len(sums)):
+                    sums[column] += weights[bucket, column]
+            best = np.int16(0)
+            for column in range(len(sums)):
+                best = max(best, sums[column])
+            scale, word_weight = scales[count], word_weights[word]
+            for column in range(len(sums)):
+                loss = np.float32(best - sums[column]) * scale
+                scores[text, column] -= word_weight * _MOST_LOSS * loss / (_MOST_LOSS + loss)

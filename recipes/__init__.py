@@ -1,0 +1,1 @@
+"""How the trained files in the package are made."""
