@@ -9,7 +9,7 @@ from nmst.nn.norm import layer_norm
 from nmst.nn.packing import pack_sequences
 from nmst.nn.pairs import Buckets, Pairs, pair_mlp, score_pairs
 from nmst.nn.param import Param, Table
-from nmst.nn.quantised import QuantisedLSTM, rounded_inputs
+from nmst.nn.quantised import QuantisedLSTM, quantised_inputs
 from nmst.nn.recurrent import bilstm
 from tests.gradcheck import assert_gradient
 
@@ -161,6 +161,6 @@ def test_int8_lstm_matches_the_plain_one():
     expected = plain_bilstm(*layers[0], inputs[types], offsets)
     for layer in layers[1:]:
         expected = expected + plain_bilstm(*layer, expected, offsets)
-    A = QuantisedLSTM(layers)(rounded_inputs(inputs.astype(np.float32)), types, offsets)
-    errors = (A - 64.0) / 63 * len(layers) @ QuantisedLSTM.reading_output(np.eye(40)) - expected
+    A = QuantisedLSTM(layers)(quantised_inputs(inputs.astype(np.float32)), types, offsets)
+    errors = (A - 64.0) / 63 * len(layers) @ QuantisedLSTM.padded_for_output(np.eye(40)) - expected
     assert errors.std() < 1.5 / 63 < 0.1 * expected.std()  # half a step of the output
