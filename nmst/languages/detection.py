@@ -62,6 +62,10 @@ def detect_languages(texts: Sequence[str], candidates: Sequence[str]) -> list[st
     return found
 
 
+def can_detect(code: str) -> bool:
+    return code != UNDETERMINED and code in _load()[0]
+
+
 @lru_cache(maxsize=16)
 def _priors(candidates: tuple[str, ...]) -> tuple[Array, Array]:
     """What is added to each column's score: once, and for each word."""

@@ -68,6 +68,7 @@ def test_a_language_without_a_model_is_named(text, name):
 
 
 def test_a_fallback_that_the_detector_lacks_takes_unknown_languages():
+    assert detection.can_detect("fr") and not detection.can_detect("sw")
     assert detect_languages([SWAHILI, SENTENCES["fr"]], ["sw", "fr"]) == ["sw", "fr"]
 
 
