@@ -1,9 +1,9 @@
 """Vectors with no corpus: the input table of a WordPiece model, reduced by PCA."""
 
+import json
 import logging
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -11,12 +11,12 @@ from nmst.core.arrays import Array
 from nmst.core.strings import Strings
 from nmst.core.vocab import Vocab
 from nmst.embeddings.hub_files import ModelFiles
+from nmst.embeddings.hub_tokenizer import tokenizer_json
 from nmst.embeddings.vectors import NO_ROW, Vectors
 from nmst.embeddings.word_pieces import CONTINUATION, PieceRules
 from nmst.errors import InputError, UsageError
 
 _PLACEHOLDER = re.compile(r"\[unused\d+\]")
-_BERT_TOKENIZER = re.compile(r"(Bert|DistilBert|Electra|MobileBert|ConvBert|MPNet)Tokenizer(Fast)?")
 _BLOCK_ROWS = 8192
 _LARGEST_VALUE = 1e15  # a block's sums of squares then fit float32
 
@@ -79,29 +79,7 @@ def _refusal(files: ModelFiles, found: str) -> InputError:
 
 def _read_tokenizer(files: ModelFiles) -> tuple[dict[str, int], str, PieceRules]:
     """The row of each piece, the unknown-word symbol, and the rules."""
-    if files.find("tokenizer.json"):
-        return _described_tokenizer(files, files.json("tokenizer.json"))
-    path = files.find("vocab.txt")
-    if not path and not files.find("config.json"):
-        raise InputError(
-            "no model here: found no tokenizer.json, vocab.txt or config.json", files.name
-        )
-    if not path:
-        raise _refusal(files, "neither tokenizer.json nor vocab.txt")
-    config = files.json("tokenizer_config.json")
-    if not _BERT_TOKENIZER.fullmatch(kind := config.get("tokenizer_class") or "BertTokenizer"):
-        raise _refusal(files, f"a {kind}")
-    pieces = path.read_text("utf-8-sig").removesuffix("\n").split("\n")
-    lowercase = config.get("do_lower_case")
-    if lowercase is None:
-        lowercase = all(piece == piece.lower() for piece in pieces if piece.isalpha())
-    rules = _rules(
-        lowercase, config.get("strip_accents"), config.get("tokenize_chinese_chars", True), 100
-    )
-    return {piece: row for row, piece in enumerate(pieces)}, "[UNK]", rules
-
-
-def _described_tokenizer(files: ModelFiles, spec: Any) -> tuple[dict[str, int], str, PieceRules]:
+    spec = json.loads(tokenizer_json(files))
     model, normaliser = spec["model"], spec.get("normalizer") or {}
     # Older files do not name their kind.
     implied = "BPE" if "merges" in model else "Unigram" if "unk_id" in model else "WordPiece"
@@ -115,14 +93,11 @@ def _described_tokenizer(files: ModelFiles, spec: Any) -> tuple[dict[str, int], 
         raise _refusal(files, f"pieces marked {model['continuing_subword_prefix']!r}")
     if added := sum(not token["special"] for token in spec.get("added_tokens") or ()):
         log.warning("%s: its %d added tokens will be split like any other word", files.name, added)
-    rules = _rules(
-        normaliser["lowercase"],
-        normaliser["strip_accents"],
+    lowercase, strip_accents = normaliser["lowercase"], normaliser["strip_accents"]
+    rules = PieceRules(
+        lowercase,
+        lowercase if strip_accents is None else strip_accents,
         normaliser["handle_chinese_chars"],
         model["max_input_chars_per_word"],
     )
     return model["vocab"], model["unk_token"], rules
-
-
-def _rules(lowercase: bool, strip: bool | None, ideographs: bool, longest: int) -> PieceRules:
-    return PieceRules(lowercase, lowercase if strip is None else strip, ideographs, longest)

@@ -1,8 +1,9 @@
 """The files of a pretrained model, in a folder or on the Hugging Face Hub."""
 
 import json
+import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,10 @@ from nmst.errors import InputError, UsageError, missing_extra
 
 _WEIGHTS = "model.safetensors"
 _FLOAT_TYPES = {"F16": "<f2", "BF16": "<u2", "F32": "<f4", "F64": "<f8"}
+_CONVERT = (
+    "import sys, transformers as t; [kind.from_pretrained(sys.argv[1]).save_pretrained('converted')"
+    " for kind in (t.AutoModel, t.AutoTokenizer)]"
+)
 
 
 class ModelFiles:
@@ -23,6 +28,19 @@ class ModelFiles:
         self._folder = Path(name) if Path(name).is_dir() else None
         self.credit = self._folder.resolve().name if self._folder else name
         self._download = cache(self._download_anew)
+        self._hub_failure: str | None = None  # why some file could not be looked for
+
+    @property
+    def conversion(self) -> str:
+        """Advice for a model in a layout that is not read."""
+        return (
+            "with torch and transformers installed, this writes it to the folder `converted`: "
+            f'python -c "{_CONVERT}" {shlex.quote(self.name)}'
+        )
+
+    def lacking(self, cause: str) -> InputError:
+        """For a file that was not found, which may be the hub's fault."""
+        return InputError(self._hub_failure or cause, self.name)
 
     def find(self, filename: str) -> Path | None:
         """The file on this machine, downloaded if need be. None if the model has no such file."""
@@ -40,7 +58,10 @@ class ModelFiles:
         if not self.find(name) and (index := self.json(f"{name}.index.json")):
             name = next((v for k, v in index["weight_map"].items() if k.endswith(endings)), name)
         if not (path := self.find(name)):
-            raise InputError(f"the model has no {name}; PyTorch pickles are not read", self.name)
+            raise self.lacking(
+                f"the model has no {name}, and pickles such as pytorch_model.bin are not read; "
+                f"{self.conversion}"
+            )
         with safe_open(path, "numpy") as weights:  # checks the header against the file's size
             key = min((k for k in list(weights.keys()) if k.endswith(endings)), default=None)
         if key is None:
@@ -77,7 +98,9 @@ class ModelFiles:
             raise missing_extra(f"{self.name} is no folder, and downloading", "hub") from None
         try:
             # Fails at once, where the download would retry for half a minute and log each try.
-            hub.get_hf_file_metadata(hub.hf_hub_url(self.name, filename))
+            # A missing file is left to the download, which notes that in the cache.
+            with suppress(errors.EntryNotFoundError):
+                hub.get_hf_file_metadata(hub.hf_hub_url(self.name, filename))
             return Path(hub.hf_hub_download(self.name, filename))
         except errors.HFValidationError:
             raise InputError("neither a folder nor the name of a model", self.name) from None
@@ -93,6 +116,12 @@ class ModelFiles:
             if isinstance(error, OSError) and error.filename:
                 raise  # the cache is at fault, not the hub
             cause = f"cannot reach the hub: {error}"
-        if isinstance(cached := hub.try_to_load_from_cache(self.name, filename), str):
+        cached = hub.try_to_load_from_cache(self.name, filename)
+        if isinstance(cached, str):
             return Path(cached)
-        raise InputError(cause.splitlines()[0], self.name)
+        if cached is None:  # else the cache has a mark that the model has no such file
+            self._hub_failure = cause.splitlines()[0]
+            # A model that was downloaded whole has no marks.
+            if not isinstance(hub.try_to_load_from_cache(self.name, "config.json"), str):
+                raise InputError(self._hub_failure, self.name)
+        return None

@@ -7,6 +7,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.embeddings.hub_files import ModelFiles
+from nmst.embeddings.hub_tokenizer import tokenizer_json
 from nmst.errors import InputError
 from nmst.nn.transformer import Shape
 
@@ -34,7 +35,9 @@ _DISTILBERT_SETTINGS = {
     "hidden_act": "activation",
 }
 _ROBERTAS = ("roberta", "xlm-roberta", "camembert")
-_KINDS = ("bert", "distilbert", *_ROBERTAS)
+_KINDS = ("bert", "distilbert", "electra", *_ROBERTAS)
+# These approximate GELU to within 0.0005, which is far less than int8 rounds an activation by.
+_GELU_VARIANTS = ("gelu_new", "gelu_fast", "gelu_accurate", "gelu_python", "gelu_pytorch_tanh")
 # What is built here. A model that says otherwise would give nonsense.
 _REQUIRED = {"hidden_act": "gelu", "position_embedding_type": "absolute", "is_decoder": False}
 
@@ -55,6 +58,8 @@ class Pretrained:
             raise InputError(cause, files.name)
         if kind == "distilbert":
             config |= {ours: config[theirs] for ours, theirs in _DISTILBERT_SETTINGS.items()}
+        if config.get("hidden_act") in _GELU_VARIANTS:
+            config["hidden_act"] = "gelu"
         for key, value in _REQUIRED.items():
             if config.get(key, value) != value:
                 cause = f"this {kind} model has {key} {config[key]}, and only {value} is built"
@@ -72,10 +77,7 @@ class Pretrained:
         return int(self.config["num_hidden_layers"])
 
     def tokenizer(self) -> bytes:
-        if path := self.files.find("tokenizer.json"):
-            return path.read_bytes()
-        cause = "the model has no tokenizer.json; `save_pretrained` of transformers writes one"
-        raise InputError(cause, self.files.name)
+        return tokenizer_json(self.files)
 
     def pieces(self) -> Array:
         return self.files.tensor("embeddings.word_embeddings.weight")
@@ -89,6 +91,16 @@ class Pretrained:
 
     def input_norm(self) -> Array:
         return np.stack([self._tensor("embeddings.LayerNorm", part) for part in ("weight", "bias")])
+
+    def projection(self) -> Array | None:
+        """The weights, then a row of biases, that widen a small ELECTRA's embeddings."""
+        if (
+            self.config["model_type"] != "electra"
+            or self.config["embedding_size"] == self.shape.width
+        ):
+            return None
+        weights, bias = (self._tensor("embeddings_project", part) for part in ("weight", "bias"))
+        return np.ascontiguousarray(np.vstack([weights.T, bias]))
 
     def weight(self, layer: int, name: str) -> Array:
         """One of `Shape.weights`."""

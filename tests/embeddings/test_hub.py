@@ -1,6 +1,7 @@
 import hashlib
 import json
 import random
+import shutil
 import socket
 import sys
 import threading
@@ -174,14 +175,18 @@ def test_an_unreachable_hub_gets_one_line(download, closed_port):
     assert errors.count("\n") == 1
 
 
-def test_a_model_is_downloaded_and_then_needs_no_hub(download, closed_port, tmp_path):
+@pytest.mark.parametrize("has_marks", [True, False])
+def test_a_model_is_downloaded_and_then_needs_no_hub(download, closed_port, tmp_path, has_marks):
     class Mirror(SimpleHTTPRequestHandler):
         def end_headers(self):
             self.send_header("X-Repo-Commit", "0" * 40)
             self.send_header("ETag", hashlib.sha1(self.path.encode()).hexdigest())
+            self.send_header("X-Error-Code", "EntryNotFound")  # read only with an error
             super().end_headers()
 
-    make_model(tmp_path / "someone/bert/resolve/main")
+    folder = make_model(tmp_path / "someone/bert/resolve/main")
+    (folder / "tokenizer.json").unlink()
+    (folder / "vocab.txt").write_text("\n".join(PIECES), "utf-8")
     with HTTPServer(("127.0.0.1", 0), partial(Mirror, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         status, errors = download(server.server_port, "someone/bert")
@@ -189,4 +194,10 @@ def test_a_model_is_downloaded_and_then_needs_no_hub(download, closed_port, tmp_
         assert "no model here" in download(server.server_port, "someone/typo")[1]
         server.shutdown()
     assert read_vectors(tmp_path / "out").source == "input table of someone/bert, reduced by PCA"
+    cache = tmp_path / "cache/models--someone--bert"
+    assert list(cache.glob(".no_exist/*/tokenizer.json"))
+    if not has_marks:  # as after `hf download`
+        shutil.rmtree(cache / ".no_exist")
     assert download(closed_port, "someone/bert")[0] == 0
+    next(cache.glob("snapshots/*/model.safetensors")).unlink()
+    assert "cannot reach the hub" in download(closed_port, "someone/bert")[1]

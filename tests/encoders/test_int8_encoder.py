@@ -153,7 +153,7 @@ def test_parsing_without_the_library_says_what_to_install(cli, trained, monkeypa
         ({"intermediate_size": 48}, None, [], "does not have the size that config.json gives"),
         ({"num_attention_heads": 5}, None, [], "damaged: no transformer has"),
         ({"num_hidden_layers": 3}, None, [], "no tensor named layer.2"),
-        ({}, "model.safetensors", [], "pickles are not read"),
+        ({}, "model.safetensors", [], "pytorch_model.bin are not read"),
         ({}, "tokenizer.json", [], "no tokenizer.json"),
         ({}, "config.json", [], "no model here"),
         ({}, None, ["--set", "layers=3"], "layers must be 2 at most"),
