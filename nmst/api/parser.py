@@ -12,18 +12,22 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from nmst.api.documents import Document
 from nmst.api.pipe import documents
+from nmst.core.predictions import Predictions
+from nmst.core.warnings import InputWarning
 from nmst.errors import InputError, UsageError, missing_extra
 from nmst.formats import TEXT_FORMATS
-from nmst.formats.outputs import writer_for
+from nmst.formats.documents import Part
+from nmst.formats.outputs import with_document_comments, writer_for
 from nmst.machine.files import PathName, path_list
 from nmst.machine.threads import thread_count
 from nmst.pipeline.advice import COMMAND_ADVICE, PYTHON_ADVICE
 from nmst.pipeline.models import Models
-from nmst.pipeline.options import Options, format_by_suffix
+from nmst.pipeline.options import Options, format_by_suffix, output_format
 from nmst.pipeline.ordered import Pool
 from nmst.pipeline.paths import Input, find_inputs, outputs_in, safe_options
 from nmst.pipeline.reader import Reader, Source
-from nmst.pipeline.report import LogReport, ProgressReport, Report
+from nmst.pipeline.report import LogReport, ProgressReport
+from nmst.pipeline.survey import surveyed
 from nmst.pipeline.workers import Threads, Workers
 
 if TYPE_CHECKING:
@@ -34,9 +38,21 @@ _SMALL_BYTES = 1 << 15  # too few to gain from threads
 log = logging.getLogger(__name__)
 
 
-def load(path: PathName | None = None) -> "Parser":
-    """Open a model file, or by default the bundled English model."""
-    return Parser(Models([] if path is None else [path]))
+def load(path: PathName | Sequence[PathName] | None = None) -> "Parser":
+    """Open a model by its file or name, or several to choose among by each document's language.
+
+    By default the choice is among all the built-in and installed languages.
+    """
+    if path is None:
+        return Parser(Models())
+    models = Models([path] if isinstance(path, str | os.PathLike) else list(path))
+    for model, language in enumerate(models.languages):
+        if model and (language is None or models.index_of(language) != model):
+            reason = "has the language of an earlier one" if language else "is of no known language"
+            raise UsageError(
+                f"the model {models.paths[model]} {reason}, so it would never be chosen"
+            )
+    return Parser(models)
 
 
 class Parser:
@@ -46,7 +62,7 @@ class Parser:
     """
 
     def __init__(self, models: Models):
-        self._models, self._paths = models, [os.path.abspath(path) for path in models.paths]
+        self._models = models
         self._small_bytes = _SMALL_BYTES // models.first.bundle.model.word_cost
 
     def parse(
@@ -74,14 +90,17 @@ class Parser:
         if format == "jsonl" or options.reads_text != isinstance(sentences, str):
             raise UsageError("format is for a string, and may be text, lines or tokens")
         self._models.first.check(options)
-        reader = Reader(
-            self._models, options, LogReport(PYTHON_ADVICE), Pool(thread_count(threads))
-        )
+        report = LogReport(PYTHON_ADVICE)
+        reader = Reader(self._models, options, report, Pool(thread_count(threads)))
         parts = reader.runs([Source.in_memory(SOURCE, data, format)])
         runs = (part for part in parts if part.sentences is not None)
-        annotate = partial(self._models.annotate, options=options)
+        annotate = partial(self._annotate, options)
         predictions = reader.pool.map(annotate, runs)
-        return [tree for run in predictions for tree in to_token_lists(run, names, given)]
+        with report:
+            return [tree for run in predictions for tree in to_token_lists(run, names, given)]
+
+    def _annotate(self, options: Options, part: Part) -> Predictions:
+        return with_document_comments(part, self._models.annotate(part, options))
 
     def __call__(
         self,
@@ -135,48 +154,61 @@ class Parser:
         ids: bool = False,
         text_field: str | None = None,
         id_field: str | None = None,
+        lang_field: str | None = None,
     ) -> None:
         """Parse files or folders, streaming, into one file or into an existing folder."""
         inputs = find_inputs(path_list(files), output, format)
-        paths, outputs = [entry.path for entry in inputs], None
-        if format is None and set(map(format_by_suffix, paths)) == {"jsonl"}:
+        if format is None and {format_by_suffix(entry.path) for entry in inputs} == {"jsonl"}:
             format = "jsonl"
         options = Options(
             format, retag, tag_only, offsets, keep_arcs, confidence, kbest, on_error, encoding,
-            to or format_by_suffix(output) or "conllu", ids, text_field, id_field, trust_tags,
+            output_format(to, output), ids, text_field, id_field, trust_tags, lang_field,
         )  # fmt: skip
         self._models.first.check(options)
         writer_for(options.to)  # a missing extra shows before any work
-        if output != "-" and os.path.isdir(output):
+        if not _is_folder(output):
+            paths = [entry.path for entry in inputs]
+            options = safe_options(options, paths, output, self._models.paths)
+        with surveyed(inputs, options) as (inputs, options, warnings):
+            self._parse_inputs(inputs, output, options, warnings, threads, cluster)
+
+    def _parse_inputs(
+        self,
+        inputs: list[Input],
+        output: PathName,
+        options: Options,
+        warnings: list[InputWarning],
+        threads: int | None,
+        cluster: str | None,
+    ) -> None:
+        outputs = None
+        if _is_folder(output):
             outputs = _still_missing(outputs_in(output, inputs, options))
-            paths = [entry.path for entry in outputs.values()]
-        else:
-            options = safe_options(options, paths, output, self._paths)
-        if not paths:
+            inputs = list(outputs.values())
+        if not (paths := [entry.path for entry in inputs]):
             return
         is_small = cluster is None and _size(paths) < self._small_bytes
-        threads = thread_count(threads) * (not is_small)
-        watched = _is_terminal(sys.stderr) and not (output == "-" and _is_terminal(sys.stdout))
+        threads, failures = thread_count(threads) * (not is_small), 0
         with (
-            ProgressReport(COMMAND_ADVICE, paths)
-            if watched
-            else LogReport(COMMAND_ADVICE) as report,
+            _report(paths, output) as report,
             self._workers(cluster, options, report, threads) as workers,
         ):
+            for warning in warnings:
+                report.warn(warning)
             if outputs is None:
                 workers.run.parse_files(inputs, output)
-                return
-            failures = 0
-            for error in filter(None, workers.parse_each(outputs)):
-                log.error(str(error))
-                failures += 1
+            else:
+                for error in filter(None, workers.parse_each(outputs)):
+                    log.error(str(error))
+                    failures += 1
+        report.log_languages()
         if failures:
             raise InputError(
                 f"{failures:,} of {len(paths):,} files failed; a rerun tries them again"
             )
 
     def _workers(
-        self, cluster: str | None, options: Options, report: Report, threads: int
+        self, cluster: str | None, options: Options, report: LogReport, threads: int
     ) -> AbstractContextManager[Workers]:
         if cluster is None:
             return Threads(self._models, options, report, threads)
@@ -185,6 +217,16 @@ class Parser:
         except ImportError:
             raise missing_extra("--cluster", "cluster") from None
         return connect(cluster, self._models, options, report, threads)
+
+
+def _is_folder(output: PathName) -> bool:
+    return output != "-" and os.path.isdir(output)
+
+
+def _report(paths: list[PathName], output: PathName) -> LogReport:
+    """With a progress bar, if someone is watching and the output does not go to the screen."""
+    is_watched = _is_terminal(sys.stderr) and not (output == "-" and _is_terminal(sys.stdout))
+    return ProgressReport(COMMAND_ADVICE, paths) if is_watched else LogReport(COMMAND_ADVICE)
 
 
 def _size(paths: list[PathName]) -> float:

@@ -11,6 +11,7 @@ from nmst.core.strings import Strings
 from nmst.errors import InputError
 from nmst.formats.conll.predictions import to_bytes
 from nmst.formats.documents import Part, Piece, Record, text_fault
+from nmst.formats.outputs import with_document_comments
 from nmst.formats.word_columns import Column, word_columns
 from nmst.pipeline.advice import PYTHON_ADVICE
 from nmst.pipeline.models import Models
@@ -39,9 +40,15 @@ def documents(
         raise InputError("pipe takes many texts; for one, call the parser itself")
     if isinstance(texts, Mapping) or hasattr(texts, "columns"):  # which would give their keys
         raise InputError(f"pipe takes texts, not a {type(texts).__name__}; give its text column")
-    reader = Reader(models, options, LogReport(PYTHON_ADVICE), Pool(threads))
-    parts = reader.document_runs(_records(texts), _SOURCE)
-    return _assemble(reader.pool.map(partial(_parse, models, options), parts))
+    return _documents(models, options, texts, Pool(threads))
+
+
+def _documents(
+    models: Models, options: Options, texts: Iterable[str], pool: Pool
+) -> Iterator[Document]:
+    with LogReport(PYTHON_ADVICE) as report:
+        parts = Reader(models, options, report, pool).document_runs(_records(texts), _SOURCE)
+        yield from _assemble(pool.map(partial(_parse, models, options), parts))
 
 
 def _records(texts: Iterable[str]) -> Iterator[Record]:
@@ -55,11 +62,11 @@ def _records(texts: Iterable[str]) -> Iterator[Record]:
 
 
 def _parse(models: Models, options: Options, part: Part) -> _Parsed:
-    names = _COLUMNS + _PROBABILITIES * options.confidence
+    names = _COLUMNS + _PROBABILITIES * options.confidence + ("deps",) * options.enhanced
     if part.sentences is None:
         return _Parsed(part.pieces, {name: [] for name in names}, [0], [])
-    predictions = models.annotate(part, options)
-    columns = word_columns(predictions, options.confidence)
+    predictions = with_document_comments(part, models.annotate(part, options))
+    columns = word_columns(predictions, options.confidence, options.enhanced)
     is_large = part.sentences.word_count > _FEW_WORDS
     lists = {name: _to_list(columns[name], is_large and name != "form") for name in names}
     blocks = to_bytes(predictions).split(b"\n\n")
@@ -92,4 +99,5 @@ def _assemble(parts: Iterable[_Parsed]) -> Iterator[Document]:
             offsets += [offset + shift for offset in part.offsets[first + 1 : stop + 1]]
             blocks += part.blocks[first:stop]
             if closes:
-                yield Document(record.text, columns, offsets, b"\n\n".join([*blocks, b""]))
+                conllu = b"\n\n".join([*blocks, b""])
+                yield Document(record.text, columns, offsets, conllu, record.language)

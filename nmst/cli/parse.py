@@ -13,7 +13,13 @@ from nmst.formats import INPUT_FORMATS, OUTPUTS
 @click.command("parse")
 @click.argument("files", metavar="[FILE]...", nargs=-1)
 @click.option(
-    "-m", "--model", metavar="MODEL", help="A file, or a name from `nmst get`.  [default: English]"
+    "-m",
+    "--model",
+    "models",
+    metavar="MODEL",
+    multiple=True,
+    help="A file, a language or a name from `nmst get`. Repeat it to choose among several."
+    "  [default: by each document's language]",
 )
 @click.option(
     "-o",
@@ -31,12 +37,15 @@ from nmst.formats import INPUT_FORMATS, OUTPUTS
 @click.option(
     "--to",
     type=click.Choice(list(OUTPUTS)),
-    help="The output's format.  [default: conllu, or jsonl or parquet by that suffix of OUT]",
+    help="The output's format.  [default: conllu, or by the suffix of OUT]",
 )
 @click.option(
     "--text-field", metavar="KEY", help="For JSON lines: the text's key.  [default: text]"
 )
 @click.option("--id-field", metavar="KEY", help="For JSON lines: the id's key.  [default: id]")
+@click.option(
+    "--lang-field", metavar="KEY", help="For JSON lines: the key that names the language."
+)
 @click.option("--ids", is_flag=True, help="For text: name documents and sentences by their file.")
 @options.threads
 @click.option("--retag", is_flag=True, help="Overwrite the tags and lemmas that the input has.")
@@ -56,7 +65,7 @@ from nmst.formats import INPUT_FORMATS, OUTPUTS
 )
 @click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler to run on, or `local`.")
 @options.encoding
-def command(files: tuple[str, ...], model: str | None, **arguments: Any) -> None:
+def command(files: tuple[str, ...], models: tuple[str, ...], **arguments: Any) -> None:
     """Parse files, folders or standard input."""
     with head_start(arguments["threads"]):
-        nmst.load(model).parse_file(files or ["-"], **arguments)
+        nmst.load(models or None).parse_file(files or ["-"], **arguments)

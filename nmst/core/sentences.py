@@ -143,6 +143,7 @@ class Sentences(Columns):
         names = dict.fromkeys(name for part in parts for name in part.columns)
         replaced = dict.fromkeys(name for part in parts for name in part.replaced_fields)
         tokens = [part.multiwords for part in parts]
+        spans = [part.spans for part in parts if part.spans is not None]
         return replace(
             parts[0],
             blocks=blocks,
@@ -156,7 +157,7 @@ class Sentences(Columns):
                 joined([token.misc for token in tokens]),
             ),
             lines=np.concatenate([part.lines for part in parts]),
-            spans=None,
+            spans=np.concatenate(spans) if len(spans) == len(parts) else None,
             replaced_fields={
                 name: joined([part.replaced_fields.get(name, part.column(name)) for part in parts])
                 for name in replaced

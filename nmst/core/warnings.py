@@ -14,6 +14,8 @@ class Problem(Enum):
     MISSING_TAGS = auto()  # the model reads tags, and the input has none that it knows
     STALE_DEPS = auto()
     JSON_AS_TEXT = auto()
+    SHARED_ID = auto()  # only in a pipe, where later ids cannot be known
+    LEFT_OUT_FIELD = auto()
     OTHER = auto()  # there is nothing to advise
 
 

@@ -7,6 +7,12 @@ INPUT_FORMATS = (*COLUMN_FORMATS, *TEXT_FORMATS, "jsonl")
 OUTPUTS = {
     "conllu": "outputs.ColumnWriter",
     "jsonl": "jsonl.writer.JsonLinesWriter",
-    "parquet": "tables.ParquetWriter",
+    "csv": "csv.CsvWriter",
+    "parquet": "parquet.ParquetWriter",
 }
-SUFFIXES = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
+TABLE_FORMATS = ("csv", "parquet")
+SUFFIXES = {
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
+    **dict.fromkeys([".parquet", ".pq", ".parq"], "parquet"),
+    ".csv": "csv",
+}

@@ -1,106 +1,92 @@
-"""Predictions as a table with a row for each word. Importing this needs the `tables` extra."""
+"""The columns of a table with a row for each word, as CSV, Parquet and pandas have it."""
 
-from io import BufferedIOBase
+from typing import Any
 
 import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.predictions import Predictions
 from nmst.core.strings import Strings
-from nmst.errors import UsageError, missing_extra
 from nmst.formats.documents import Part
-from nmst.formats.outputs import Writer
+from nmst.formats.jsonl.fields import as_text
+from nmst.formats.outputs import OutputFields
 from nmst.formats.word_columns import Column, comment_column, word_columns
 
-try:
-    import pyarrow as pa
-    from pyarrow import parquet
-except ImportError:
-    raise missing_extra("a table", "tables") from None
-
-OF_THE_HEAD = ("form", "lemma", "upos")
-_NUMBERS = {
+HEAD_FIELDS = ("form", "lemma", "upos")  # a row has these of the word's head too
+_NUMBER_TYPES = {
     "id": np.int32, "head": np.int32, "start": np.int64, "end": np.int64,
     "head_prob": np.float32, "label_prob": np.float32,
 }  # fmt: skip
-_GROUP_ROWS = 1 << 17  # about the size that DuckDB scans best
 
 
-def schema(confidence: bool) -> pa.Schema:
+def column_types(fields: OutputFields) -> dict[str, type]:
+    """By name, in order. A type is str, or one that numpy takes."""
+    types = {name: _NUMBER_TYPES.get(name, str) for name in _own_names(fields)}
+    types["doc_id"] = fields.id_type
+    return types | {name: fields.document_fields[key] for key, name in _field_names(fields).items()}
+
+
+def table_columns(part: Part, predictions: Predictions, fields: OutputFields) -> list[Column]:
+    """In the order of `column_types`."""
+    sentences = predictions.sentences
+    columns = word_columns(predictions, fields.confidence, fields.deps)
+    sentence_of_word = np.arange(len(sentences)).repeat(sentences.lengths)
+    columns["sent_id"] = _taken(comment_column(sentences, "sent_id"), sentence_of_word)
+
+    heads = np.asarray(columns["head"].values)
+    has_head = (heads > 0) & ~columns["head"].missing
+    head_rows = (sentences.offsets[sentence_of_word] + heads - 1) * has_head
+    for name in HEAD_FIELDS:
+        values, missing = _taken(columns[name], head_rows)
+        columns[f"head_{name}"] = Column(values, missing | ~has_head)
+
+    document_of_word = part.piece_of_sentence[sentence_of_word]
+    for name, column in _document_columns(part, fields).items():
+        columns[name] = _taken(column, document_of_word)
+    return [columns[name] for name in column_types(fields)]
+
+
+def _own_names(fields: OutputFields) -> list[str]:
     names = ["doc_id", "sent_id", "id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel"]
-    names += ["start", "end", *("head_prob", "label_prob") * confidence]
-    names += [f"head_{name}" for name in OF_THE_HEAD]
-    return pa.schema(
-        (name, pa.from_numpy_dtype(_NUMBERS[name]) if name in _NUMBERS else pa.large_string())
-        for name in names
-    )
+    names += ["deps"] if fields.deps else []
+    names += ["start", "end"]
+    names += ["head_prob", "label_prob"] if fields.confidence else []
+    return [*names, *(f"head_{name}" for name in HEAD_FIELDS), "lang"]
 
 
-class ParquetWriter(Writer):
-    def __init__(self, stream: BufferedIOBase, confidence: bool):
-        if stream.isatty():
-            raise UsageError("Parquet is not for a terminal; give -o FILE.parquet")
-        super().__init__(stream, confidence)
-        self._schema, self._held = schema(confidence), list[pa.RecordBatch]()
-        # Without Arrow's own schema, readers get their usual type for strings. Only ids may be
-        # in order, so the ranges of other columns would let no reader skip a group.
-        self._file = parquet.ParquetWriter(
-            stream,
-            self._schema,
-            compression="zstd",
-            store_schema=False,
-            write_statistics=["doc_id"],
-        )
+def _field_names(fields: OutputFields) -> dict[str, str]:
+    """The column of each key. SQL ignores case, so `Form` clashes with `form` too."""
+    taken, names = set(_own_names(fields)), {}
+    for key in fields.document_fields:
+        if key == "lang":  # which takes the place of ours
+            continue
+        name = as_text(key)
+        while name.lower() in taken or not name:
+            name = f"meta_{name}"
+        taken.add(name.lower())
+        names[key] = name
+    return names
 
-    @staticmethod
-    def render(predictions: Predictions, confidence: bool) -> dict[str, pa.Array]:
-        sentences, columns = predictions.sentences, word_columns(predictions, confidence)
-        sentence_of = np.arange(len(sentences)).repeat(sentences.lengths)
-        columns["sent_id"] = _taken(comment_column(sentences, "sent_id"), sentence_of)
-        heads, is_open = np.asarray(columns["head"].values), columns["head"].missing
-        has_head = (heads > 0) & ~is_open
-        rows = (sentences.offsets[sentence_of] + heads - 1) * has_head
-        for name in OF_THE_HEAD:
-            values, missing = _taken(columns[name], rows)
-            columns[f"head_{name}"] = Column(values, missing | ~has_head)
-        return {name: _array(name, column) for name, column in columns.items()}
 
-    def write(self, part: Part, rendered: dict[str, pa.Array]) -> None:
-        if part.sentences is None:
-            return
-        ids = Strings.from_list(str(piece.record.id) for piece in part.pieces)
-        word_counts = np.diff(part.sentences.offsets[[0, *(piece.stop for piece in part.pieces)]])
-        documents = Column(ids, np.zeros(len(ids), bool))
-        doc_ids = _array("doc_id", _taken(documents, np.arange(len(ids)).repeat(word_counts)))
-        arrays = [(rendered | {"doc_id": doc_ids})[name] for name in self._schema.names]
-        self._held.append(pa.RecordBatch.from_arrays(arrays, schema=self._schema))
-        if sum(map(len, self._held)) >= _GROUP_ROWS:
-            self._write_group()
+def _document_columns(part: Part, fields: OutputFields) -> dict[str, Column]:
+    """With a row for each piece of the part."""
+    records = [piece.record for piece in part.pieces]
+    columns = {
+        "doc_id": _column([record.id for record in records], fields.id_type),
+        "lang": _column([record.fields.get("lang") or record.language for record in records], str),
+    }
+    for key, name in _field_names(fields).items():
+        values = [record.fields.get(key) for record in records]
+        columns[name] = _column(values, fields.document_fields[key])
+    return columns
 
-    def close(self) -> None:
-        try:
-            self._write_group()
-        finally:
-            self._file.close()
 
-    def _write_group(self) -> None:
-        held, self._held = self._held, []
-        if held:
-            self._file.write_table(pa.Table.from_batches(held))
+def _column(values: list[Any], kind: type) -> Column:
+    missing = np.array([value is None for value in values], bool)
+    if kind is str:
+        return Column(Strings.from_list("" if v is None else as_text(v) for v in values), missing)
+    return Column(np.array([kind(value or 0) for value in values], kind), missing)
 
 
 def _taken(column: Column, rows: Array) -> Column:
     return Column(column.values[rows], column.missing[rows])
-
-
-def _array(name: str, column: Column) -> pa.Array:
-    """From buffers, since `pa.array` would import pandas, which takes a second."""
-    values, missing = column
-    buffers = [np.packbits(~missing, bitorder="little")]
-    if isinstance(values, Strings):
-        packed, kind = Strings.joined(values), pa.large_string()
-        buffers += [np.append(0, packed.ends), packed.data]
-    else:
-        buffers.append(np.ascontiguousarray(values, _NUMBERS[name]))
-        kind = pa.from_numpy_dtype(_NUMBERS[name])
-    return pa.Array.from_buffers(kind, len(missing), list(map(pa.py_buffer, buffers)))

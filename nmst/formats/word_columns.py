@@ -10,13 +10,16 @@ from nmst.core.predictions import Predictions
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
 
+WORD_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "start", "end")
+OPTIONAL_WORD_FIELDS = frozenset(["deps", "head_prob", "label_prob"])
+
 
 class Column(NamedTuple):
     values: Strings | Array
     missing: Array  # bool; the value there means nothing
 
 
-def word_columns(predictions: Predictions, confidence: bool) -> dict[str, Column]:
+def word_columns(predictions: Predictions, confidence: bool, deps: bool) -> dict[str, Column]:
     sentences = predictions.sentences.with_columns(predictions.columns)
     count, lengths = sentences.word_count, sentences.lengths
     never, always = np.zeros(count, bool), np.ones(count, bool)
@@ -35,6 +38,7 @@ def word_columns(predictions: Predictions, confidence: bool) -> dict[str, Column
         # With --tag-only they are the input's, which nothing has checked.
         "head": Column(heads, (heads < 0) | (heads > lengths.repeat(lengths))),
         "deprel": strings("deprel"),
+        **({"deps": strings("deps")} if deps else {}),
         "start": Column(spans[:, 0], always if sentences.spans is None else never),
         "end": Column(spans[:, 1], always if sentences.spans is None else never),
     }

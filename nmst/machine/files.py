@@ -4,6 +4,7 @@ import errno
 import logging
 import os
 import secrets
+import select
 import stat
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -41,10 +42,15 @@ def source_name(path: PathName) -> str:
     return "<stdin>" if path == "-" else os.fspath(path)
 
 
+def is_compressed(path: PathName) -> bool:
+    """Whether an output of this name would be."""
+    return Path(path).suffix.lower() in _COMPRESSIONS
+
+
 def plain_suffix(path: PathName) -> str:
     """The suffix that names the format: `.vec` for `a.vec.gz`."""
     name = Path(path)
-    return (name.with_suffix("") if name.suffix.lower() in _COMPRESSIONS else name).suffix.lower()
+    return (name.with_suffix("") if is_compressed(path) else name).suffix.lower()
 
 
 def is_pipe(path: PathName) -> bool:
@@ -54,6 +60,19 @@ def is_pipe(path: PathName) -> bool:
     except OSError:
         return False
     return not stat.S_ISREG(mode) and not stat.S_ISDIR(mode)
+
+
+def can_reread(path: PathName) -> bool:
+    return path != "-" and os.path.isfile(path)
+
+
+def has_more(path: PathName, seconds: float) -> bool:
+    """Whether a read would end within this time. Of pipes, only standard input can be asked."""
+    if not is_pipe(path):
+        return True
+    if path != "-" or sys.platform == "win32":
+        return False
+    return bool(select.select([sys.stdin], [], [], seconds)[0])
 
 
 @contextmanager

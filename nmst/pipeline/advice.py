@@ -10,6 +10,8 @@ COMMAND_ADVICE = {
     Problem.MARKUP: "extract its text first",
     Problem.MISSING_TAGS: "tag it first, with a joint model and --tag-only",
     Problem.JSON_AS_TEXT: "for JSON lines, drop --from",
+    Problem.SHARED_ID: "use --ids",
+    Problem.LEFT_OUT_FIELD: "join the input to the table by doc_id, or use --to jsonl",
 }
 PYTHON_ADVICE = COMMAND_ADVICE | {
     Problem.WRONG_MODEL: "use nmst.load({language!r}), or nmst.load() for any language",

@@ -6,6 +6,7 @@ import numpy as np
 
 from nmst import archive
 from nmst.bundles.bundle import KIND, Bundle
+from nmst.bundles.record import language_in
 from nmst.core.arrays import Array
 from nmst.core.predictions import Predictions
 from nmst.core.sentences import Columns, Sentences
@@ -30,6 +31,7 @@ class Annotator:
     def __init__(self, data: bytes, source: str):
         self.file = data, source
         self.bundle = archive.from_bytes(data, source, KIND, Bundle.from_state)
+        self.language = language_in(self.bundle.record)
         self._predictor = self.bundle.model.predictor()
         self._stand_ins = StandIns(self.bundle.words)
         self._hides_markup = Markup.can_attach(self.bundle.model.labels.vocab)

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from nmst.bundles.bundle import Bundle
+from nmst.core.arrays import Array, gather_sequences
 from nmst.core.minibatches import MAX_MATRIX_WORDS
 from nmst.core.sentences import Layout, Sentences
+from nmst.core.strings import NOT_A_NUMBER
 from nmst.core.warnings import InputWarning, Problem
 from nmst.errors import InputError
 from nmst.pipeline.options import Options
@@ -30,22 +34,30 @@ def check_layout(sentences: Sentences, earlier: Layout | None, options: Options)
 
 
 def input_warnings(
-    sentences: Sentences, bundle: Bundle, options: Options
+    sentences: Sentences, chosen: Array, bundle: Bundle, options: Options
 ) -> Iterator[InputWarning]:
+    """About the `chosen` sentences, which go to this model."""
     known = bundle.model.input_tags
     if known is not None and not options.retag and not options.tag_only:
-        tags = sentences.tags()
+        tags = sentences.tags()[gather_sequences(sentences.offsets, chosen)[0]]
         is_untagged = tags.is_blank().mean() > _TAGLESS_SHARE
         if is_untagged or (known.ids(tags) < 0).mean() > _TAGLESS_SHARE:
             has = "has none" if is_untagged else "has other tags than it was trained on"
             cause = f"the model reads part-of-speech tags, and the input {has}"
             yield InputWarning(Problem.MISSING_TAGS, f"{cause}, so the trees will be poorer")
-    deps = sentences.column("deps")
-    # A bare number there is the PHEAD of CoNLL-X.
-    if not (options.tag_only or options.reads_text) and b":" in deps[~deps.is_blank()].lines():
+    if not (options.tag_only or options.reads_text) and has_deps(sentences)[chosen].any():
         cause = "DEPS is kept as it was, so it may be stale beside the new trees"
         yield InputWarning(Problem.STALE_DEPS, cause)
     if options.needs_probabilities:
         cause = f"a sentence of over {MAX_MATRIX_WORDS:,} words gets its plain parse alone"
-        for first in sentences.offsets[:-1][sentences.lengths > MAX_MATRIX_WORDS]:
+        for first in sentences.offsets[chosen[sentences.lengths[chosen] > MAX_MATRIX_WORDS]]:
             yield InputWarning(Problem.OTHER, cause, sentences.source, int(sentences.lines[first]))
+
+
+def has_deps(sentences: Sentences) -> Array:
+    """Which sentences have enhanced dependencies. A bare number there is CoNLL-X's PHEAD."""
+    deps = sentences.column("deps")
+    is_arc = ~deps.is_blank()
+    if is_arc.any():
+        is_arc &= deps.numbers() == NOT_A_NUMBER
+    return np.logical_or.reduceat(is_arc, sentences.offsets[:-1])

@@ -5,6 +5,7 @@ import os
 import pickle
 import threading
 import uuid
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -22,7 +23,7 @@ from nmst.core.warnings import InputWarning
 from nmst.errors import InputError
 from nmst.formats.conll.reader import read_stream
 from nmst.formats.conll.writer import write
-from nmst.formats.documents import Part
+from nmst.formats.documents import Part, Piece
 from nmst.machine.memory import reuse_freed_memory
 from nmst.machine.threads import thread_count
 from nmst.pipeline.models import Models
@@ -30,7 +31,7 @@ from nmst.pipeline.options import Options
 from nmst.pipeline.ordered import Pool
 from nmst.pipeline.paths import Input
 from nmst.pipeline.reader import Reader
-from nmst.pipeline.report import Report
+from nmst.pipeline.report import LogReport, SummaryReport
 from nmst.pipeline.run import Run
 from nmst.pipeline.workers import Threads, output_of
 
@@ -67,13 +68,18 @@ def _models(plugin: str) -> Models:
 
 
 def _annotate(
-    plugin: str, options: Options, lines: bytes, layout: Layout, spans: Array | None
+    plugin: str,
+    options: Options,
+    lines: bytes,
+    layout: Layout,
+    spans: Array | None,
+    pieces: list[Piece],
 ) -> Any:
     (sentences,) = read_stream([lines], "", layout)
-    return output_of(_models(plugin), options, Part(replace(sentences, spans=spans), []))
+    return output_of(_models(plugin), options, Part(replace(sentences, spans=spans), pieces))
 
 
-class _FileReport(Report):
+class _FileReport(SummaryReport):
     """Keeps what a worker has to say, for the client to show."""
 
     def __init__(self) -> None:
@@ -91,7 +97,8 @@ class _Outcome:
     error: InputError | None
     words: int
     size: int
-    warnings: list[InputWarning]
+    warnings: dict[InputWarning, int]  # with how many each stands for
+    languages: Counter[str | None]
     skips: list[InputError]
     skipped: int
 
@@ -101,12 +108,17 @@ def _parse_file(plugin: str, options: Options, entry: Input, output: str) -> _Ou
     with Threads(_models(plugin), options, report, 1) as threads:
         error = threads.parse_one(entry, Path(output))
     size = 0 if error else os.path.getsize(entry.path)
-    return _Outcome(error, report.words, size, report.warnings, report.skips, report.skipped)
+    warnings = {each: report.counts[each.problem, each.language] for each in report.warnings}
+    return _Outcome(
+        error, report.words, size, warnings, report.languages, report.skips, report.skipped
+    )
 
 
 class Cluster:
-    def __init__(self, client: Any, plugin: str, models: Models, options: Options, report: Report):
-        self._client, self._plugin = client, plugin
+    def __init__(
+        self, client: Any, plugin: str, models: Models, options: Options, report: LogReport
+    ):
+        self._client, self._plugin, self._report = client, plugin, report
         workers = max(2, sum(client.nthreads().values()))
         pool = Pool(thread_count(None))
         self.run = Run(Reader(models, options, report, pool), self._submit, workers)
@@ -116,12 +128,20 @@ class Cluster:
         assert sentences is not None
         # The lines are a third the size of their arrays, and quick to scan again.
         lines, options = write(sentences), self.run.reader.options
+        pieces = [p._replace(record=p.record._replace(text="", json=None)) for p in part.pieces]
         return self._client.submit(
-            _annotate, self._plugin, options, lines, sentences.layout, sentences.spans, pure=False
+            _annotate,
+            self._plugin,
+            options,
+            lines,
+            sentences.layout,
+            sentences.spans,
+            pieces,
+            pure=False,
         )
 
     def parse_each(self, outputs: dict[Path, Input]) -> Iterator[InputError | None]:
-        report, waiting = self.run.reader.report, iter(outputs.items())
+        report, waiting = self._report, iter(outputs.items())
         running, sources = distributed.as_completed(loop=self._client.loop), {}
 
         def start(count: int) -> None:
@@ -142,8 +162,9 @@ class Cluster:
             except distributed.KilledWorker:
                 yield InputError("each worker that tried this file died", source)
                 continue
-            for warning in outcome.warnings:
-                report.warn(warning)
+            for warning, count in outcome.warnings.items():
+                report.warn(warning, count)
+            report.count_languages(outcome.languages)
             for error in outcome.skips:
                 report.skip(error)
             report.skipped += outcome.skipped - len(outcome.skips)
@@ -153,7 +174,7 @@ class Cluster:
 
 @contextmanager
 def connect(
-    address: str, models: Models, options: Options, report: Report, threads: int
+    address: str, models: Models, options: Options, report: LogReport, threads: int
 ) -> Iterator[Cluster]:
     """`local` starts `threads` worker processes, which listen on loopback only."""
     plugin = f"nmst-{uuid.uuid4().hex}"

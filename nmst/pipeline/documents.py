@@ -2,46 +2,86 @@
 
 import re
 from bisect import bisect
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from nmst.core.sentences import Sentences
-from nmst.core.warnings import Warn
+from nmst.core.warnings import InputWarning, Warn
 from nmst.errors import InputError
 from nmst.formats.conll.reader import ErrorHandler
 from nmst.formats.documents import Part, Piece, Record, one_document
 from nmst.formats.text.windows import WINDOW_CHARACTERS
 from nmst.pipeline.drafts import BETWEEN, TextOptions
-from nmst.pipeline.ordered import NO_POOL, Pool
+from nmst.pipeline.language import ModelChooser
+from nmst.pipeline.ordered import Pool
 from nmst.pipeline.text import read_records
 
 _FULL, _LONG_DOCUMENT = WINDOW_CHARACTERS, WINDOW_CHARACTERS // 2
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 
 
-def read_documents(
-    records: Iterable[Record | None],
-    options: TextOptions,
-    on_error: ErrorHandler,
-    warn: Warn,
-    pool: Pool = NO_POOL,
-) -> Iterator[Part]:
-    """Many at once, yet each as if it were alone. None says that the input has paused."""
+class _ReadBatch(NamedTuple):
+    parts: Iterable[Part]
+    warnings: list[InputWarning]
+    errors: list[InputError]
 
-    def read(batch: list[Record]) -> tuple[Iterable[Part], list[InputError]]:
-        filled, errors = [r for r in batch if _NOT_BLANK.search(r.text)], list[InputError]()
-        if len(batch[0].text) > _LONG_DOCUMENT:  # it is read only as its parts are asked for
-            return one_document(
-                batch[0], read_records(filled, options, on_error, warn, pool)
-            ), errors
-        chunks = list(read_records(filled, options, errors.append if on_error else None, warn))
-        return [_with_pieces(chunks[0] if chunks else None, batch)], errors
 
-    for parts, errors in filter(None, pool.map(read, _batches(records))):
-        for error in errors:
-            assert on_error is not None
-            on_error(error)
-        yield from parts
+@dataclass(frozen=True, eq=False)
+class DocumentReader:
+    """Reads many documents at once, yet each as if it were alone."""
+
+    chooser: ModelChooser
+    text_options: Callable[[int], TextOptions]  # for each model
+    on_error: ErrorHandler
+    warn: Warn
+    pool: Pool
+
+    def read(self, records: Iterable[Record | None]) -> Iterator[Part]:
+        """None says that the input has paused. The records' lines must increase."""
+        for batch in filter(None, self.pool.map(self._read_batch, _marked(_batches(records)))):
+            for warning in batch.warnings:
+                self.warn(warning)
+            for error in batch.errors:
+                if self.on_error is None:
+                    raise error
+                self.on_error(error)
+            yield from batch.parts
+
+    def _read_batch(self, marked: tuple[list[Record], bool]) -> _ReadBatch:
+        """On a worker. So what there is to report is kept, to come out in order."""
+        (batch, is_start), warnings, errors = marked, list[InputWarning](), list[InputError]()
+        texts = [record.text for record in batch]
+        batch = self.chooser.assign(batch, texts, warnings.append, is_start=is_start)
+        by_model: dict[int, list[Record]] = {}
+        for record in batch:
+            if _NOT_BLANK.search(record.text):
+                by_model.setdefault(record.model, []).append(record)
+        if by_model and len(batch[0].text) > _LONG_DOCUMENT:  # read only as its parts are taken
+            options = self.text_options(batch[0].model)
+            long = read_records(batch, options, self.on_error, self.warn, self.pool)
+            return _ReadBatch(one_document(batch[0], long), warnings, errors)
+        chunks: list[Sentences] = []
+        for model, records in by_model.items():
+            on_error = errors.append if self.on_error else None
+            chunks += read_records(records, self.text_options(model), on_error, warnings.append)
+        return _ReadBatch([_with_pieces(_in_input_order(chunks), batch)], warnings, errors)
+
+
+def _in_input_order(chunks: list[Sentences]) -> Sentences | None:
+    if len(chunks) < 2:
+        return chunks[0] if chunks else None
+    joined = Sentences.concatenate(chunks)
+    return joined.select(joined.lines[joined.offsets[:-1]].argsort(kind="stable"))
+
+
+def _marked(batches: Iterable[list[Record] | None]) -> Iterator[tuple[list[Record], bool] | None]:
+    """Each batch, and whether it is the first."""
+    is_first = True
+    for batch in batches:
+        yield None if batch is None else (batch, is_first)
+        is_first = is_first and batch is None
 
 
 def _with_pieces(chunk: Sentences | None, batch: list[Record]) -> Part:
@@ -75,4 +115,6 @@ def _cost(record: Record) -> int:
     """The fields beside a text wait in memory too, and even an empty document takes some."""
     if len(record.text) > _LONG_DOCUMENT:
         return _FULL
-    return max(len(record.text) + len(BETWEEN), len(record.json or b"") // 64, 32)
+    others = len(record.json or b"")
+    others += sum(len(value) if isinstance(value, str) else 32 for value in record.fields.values())
+    return max(len(record.text) + len(BETWEEN), others // 64, 32)

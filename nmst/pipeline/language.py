@@ -1,74 +1,95 @@
-"""Notices input in another language than the model's, by the words that the model holds."""
+"""Chooses the model of each document, by its language."""
 
-import math
-import re
-import unicodedata
-from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate
 
-import numpy as np
+from nmst.bundles.names import language_models
+from nmst.core.warnings import InputWarning, Problem, Warn
+from nmst.formats.documents import Record
+from nmst.formats.hints import is_markup_file
+from nmst.languages import catalogue
+from nmst.languages.codes import language_code, language_name
+from nmst.languages.detection import SAMPLE_CHARACTERS, can_detect, detect_languages
+from nmst.pipeline.models import Models
 
-from nmst.bundles.bundle import Bundle
-from nmst.core.sentences import Sentences
-from nmst.core.strings import Strings
-from nmst.core.warnings import InputWarning, Problem
-
-_SAMPLE_WORDS = 1000
-_LEAST_EXPECTED = 15  # known words; with fewer, a list of names would look foreign
-_LEAST_TRAINING_WORDS = 2000  # a model of fewer hardly knows its own language
-_COMMONEST = 120  # forms, among which are a language's function words
-_FOR_SCRIPTS = 2000  # of the commonest forms
-_LEAST_LETTERS = 20
-_STARTS_WITH_LETTER = re.compile(r"[^\W\d_]")
+# With one model there is nothing to choose, so only this much is checked, for a warning's sake.
+_CHECKED_CHARACTERS = 20_000
 
 
-class LanguageCheck:
-    """Looks at the start of a run. Each distinct word counts once, so repetition proves nothing."""
+class ModelChooser:
+    """For the documents of one input. Threads may share it."""
 
-    def __init__(self, bundle: Bundle):
-        self._bundle, self._words = bundle, frozenset[str]()
-        trained_on = sum(file["words"] for file in bundle.record["files"])
-        self._room = _SAMPLE_WORDS if trained_on >= _LEAST_TRAINING_WORDS else 0
-        # The share of its own language that it should know: low where words have many forms.
-        self._coverage = 1 - len(bundle.words) / max(trained_on, 1)
+    def __init__(self, models: Models, source: str, lang_field: str | None = None):
+        self._models, self._source, self._lang_field = models, source, lang_field
 
-    def warning(self, sentences: Sentences) -> InputWarning | None:
-        if self._room <= 0:
-            return None
-        forms = sentences.column("form")
-        sample = forms[np.arange(0, len(forms), max(len(forms) // _SAMPLE_WORDS, 1))].to_list()
-        self._room -= len(sample)
-        self._words |= {form.lower() for form in sample if _STARTS_WITH_LETTER.match(form)}
-        words = [unicodedata.normalize("NFC", word) for word in self._words]
-        if not (self._has_other_script(words) or self._has_other_words(words)):
-            return None
-        self._room = 0
-        # Without figures, so that the workers of a cluster give one warning between them.
-        language = self._bundle.record.get("language", "the model's language")
-        cause = f"the input does not look like {language}: the model knows few of its words"
-        return InputWarning(Problem.UNKNOWN_WORDS, f"{cause}, so the trees may be nonsense")
+    def assign(
+        self, records: Sequence[Record], samples: Sequence[str], warn: Warn, *, is_start: bool
+    ) -> list[Record]:
+        """The records with their `model` and `language`. A sample is the start of one's text.
 
-    def _has_other_script(self, words: list[str]) -> bool:
-        """Needed for text without spaces, which the wrong tokenizer leaves in a few long words."""
-        text = "".join(words)
-        if len(text) < _LEAST_LETTERS or 2 * len(text.encode("ascii", "ignore")) > len(text):
-            return False
-        known = set(map(_script, set("".join(self._bundle.words.strings[:_FOR_SCRIPTS].to_list()))))
-        counts = Counter(text)
-        return sum(n for letter, n in counts.items() if _script(letter) in known) < len(text) / 5
-
-    def _has_other_words(self, words: list[str]) -> bool:
-        """Two signs must agree. Text on a strange subject has few known words but the usual
-        function words; headlines and keywords lack those, but have known words.
+        `is_start` says that these are the first documents of the input.
         """
-        if (expected := len(words) * self._coverage) < _LEAST_EXPECTED:
-            return False
-        spellings = Strings.from_list([*words, *map(str.capitalize, words)])
-        ranks = self._bundle.words.ids(spellings).reshape(2, -1)
-        known = np.any(ranks >= 0, axis=0).sum()
-        common = np.any((ranks >= 0) & (ranks < _COMMONEST), axis=0).sum()
-        spread = math.sqrt(expected)
-        return bool(known <= 0.6 * expected - 0.7 * spread and common <= 0.45 * spread)
+        samples = [sample[:SAMPLE_CHARACTERS] for sample in samples]
+        for record, sample in zip(records, samples, strict=True):
+            if is_markup_file(sample):
+                cause = "the document is XML or HTML throughout, and its markup is read as text"
+                warn(self._warning(Problem.MARKUP, cause, record))
+        if not self._models.chooses:
+            if is_start:
+                self._check(records, samples, warn)
+            return [record._replace(language=self._models.languages[0]) for record in records]
+        languages = self._languages(records, samples, warn)
+        assigned = []
+        for record, language in zip(records, languages, strict=True):
+            model = self._models.index_of(language)
+            if model is None and language is not None:
+                warn(self._lacks_model(record, language))
+            assigned.append(record._replace(model=model or 0, language=language))
+        return assigned
 
+    def _check(self, records: Sequence[Record], samples: Sequence[str], warn: Warn) -> None:
+        own = self._models.languages[0]
+        if own is None or not can_detect(own):
+            return
+        count = sum(total <= _CHECKED_CHARACTERS for total in accumulate(map(len, samples)))
+        languages = self._languages(records[:count], samples[:count], warn)
+        for record, language in zip(records, languages, strict=False):
+            if language not in (own, None):
+                warn(self._lacks_model(record, str(language)))
 
-def _script(character: str) -> str:
-    return unicodedata.name(character, "").partition(" ")[0]
+    def _languages(
+        self, records: Sequence[Record], samples: Sequence[str], warn: Warn
+    ) -> list[str | None]:
+        """As --lang-field gives them, or else as they are detected."""
+        languages = [self._declared(record, warn) for record in records]
+        unknown = [index for index, language in enumerate(languages) if language is None]
+        if unknown:
+            candidates = [language or "" for language in self._models.languages]
+            detected = detect_languages([samples[index] for index in unknown], candidates)
+            for index, language in zip(unknown, detected, strict=True):
+                languages[index] = language or None
+        return languages
+
+    def _declared(self, record: Record, warn: Warn) -> str | None:
+        if self._lang_field is None:
+            return None
+        value = record.fields.get(self._lang_field)
+        code = language_code(value) if isinstance(value, str) else None
+        if code is None:
+            cause = f"where {self._lang_field!r} is missing or names no language, it is detected"
+            warn(InputWarning(Problem.OTHER, cause, self._source))
+        return code
+
+    def _lacks_model(self, record: Record, language: str) -> InputWarning:
+        first = self._models.languages[0]
+        parsed = f"is parsed as {language_name(first)}" if first else "goes to the first model"
+        if language in language_models():
+            problem, reason = Problem.WRONG_MODEL, "but"
+        else:
+            problem = Problem.NO_MODEL if catalogue.treebanks_of(language) else Problem.NO_TREEBANK
+            reason = "which has no model, so it"
+        cause = f"the document is in {language_name(language)}, {reason} {parsed}"
+        return self._warning(problem, cause, record)._replace(language=language)
+
+    def _warning(self, problem: Problem, cause: str, record: Record) -> InputWarning:
+        return InputWarning(problem, cause, self._source, record.line or None)

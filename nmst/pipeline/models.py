@@ -4,11 +4,15 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
-from nmst.bundles.names import model_path
+from nmst import archive
+from nmst.bundles.bundle import KIND
+from nmst.bundles.names import built_in, language_models, model_path
 from nmst.core.predictions import Predictions
 from nmst.formats.documents import Part
+from nmst.languages.detection import SAMPLE_CHARACTERS, detect_languages
 from nmst.machine.files import PathName
 from nmst.pipeline.annotator import Annotator
 from nmst.pipeline.options import Options
@@ -36,33 +40,91 @@ class ModelCache:
 
 
 class Models:
-    """The models that `-m` names, in order. Threads may share it, and it can be pickled."""
+    """The models that `-m` names, or with no names one for each language that has one.
+
+    A document goes to the first, unless it is clearly in the language of another. Threads may
+    share this, and it can be pickled.
+    """
 
     def __init__(self, names: Sequence[PathName] = (), cache: ModelCache | None = None):
-        self.paths = [model_path(name) for name in names] or [model_path(None)]
+        """With a `cache`, that alone holds the loaded models, so that it can limit their number."""
         self._cache = cache or ModelCache()
-        self._given: dict[int, Annotator] = {}
+        self._held: dict[int, Annotator] = {}
+        self.chooses = len(names) != 1  # by each document's language
+        if not names:
+            by_language = language_models()
+            self.paths = [os.path.abspath(path) for path in by_language.values()]
+            self.languages = list(by_language)
+            return
+        paths = [model_path(name) for name in names]
+        self.paths = [os.path.abspath(path) for path in paths]
+        if cache is None:
+            self._held = dict(enumerate(map(Annotator.load, paths)))
 
     @classmethod
     def only(cls, annotator: Annotator) -> "Models":
         """One model that is loaded already, for every document."""
         models = cls.__new__(cls)
-        models.paths, models._given = [], {0: annotator}
+        models.paths, models._held, models.chooses = [""], {0: annotator}, False
         return models
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Models.only, (self.first,)
+    def __getstate__(self) -> dict[str, Any]:
+        """Another machine has the built-in models too, but needs the bytes of any other."""
+        codes = {os.path.abspath(path): code for code, path in built_in().items()}
+        files = [
+            self._held[model].file if model in self._held else codes.get(path) or _file(path)
+            for model, path in enumerate(self.paths)
+        ]
+        return {"files": files, "languages": self.languages, "chooses": self.chooses}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        files, paths = state["files"], built_in()
+        self._cache, self.languages, self.chooses = (
+            ModelCache(),
+            state["languages"],
+            state["chooses"],
+        )
+        self.paths = [str(paths[file]) if isinstance(file, str) else "" for file in files]
+        self._held = {i: Annotator(*f) for i, f in enumerate(files) if not isinstance(f, str)}
+
+    @cached_property
+    def languages(self) -> list[str | None]:
+        """The code of each model's language, if it is known."""
+        if not self.chooses:
+            return [self.first.language]
+        annotators = map(self.annotator, range(len(self.paths)))
+        return [annotator.language or _likely_language(annotator) for annotator in annotators]
 
     @property
     def first(self) -> Annotator:
-        """The model of every document that is not clearly in another model's language."""
         return self.annotator(0)
+
+    def index_of(self, language: str | None) -> int | None:
+        """The first model for this language."""
+        return self.languages.index(language) if language in self.languages else None
 
     def annotator(self, model: int) -> Annotator:
         """The one that a document's `Record.model` names."""
-        return self._given.get(model) or self._cache.annotator(self.paths[model])
+        return self._held.get(model) or self._cache.annotator(self.paths[model])
 
     def annotate(self, part: Part, options: Options) -> Predictions:
-        """For a part from a `Reader` that has sentences."""
-        assert part.sentences is not None
-        return self.first.annotate(part.sentences, options)
+        """For a part from a `Reader` that has sentences. Each goes to its document's model."""
+        sentences, groups = part.sentences, part.by_model()
+        assert sentences is not None
+        if len(groups) == 1:
+            return self.annotator(*groups).annotate(sentences, options)
+        found = [
+            self.annotator(model).annotate(sentences.select(chosen), options)
+            for model, chosen in groups.items()
+        ]
+        return Predictions.merged(sentences, list(groups.values()), found)
+
+
+def _file(path: str) -> tuple[bytes, str]:
+    return archive.read(path, KIND), path
+
+
+def _likely_language(annotator: Annotator) -> str | None:
+    """For a model that does not record its language: that of its commonest words."""
+    words = annotator.bundle.words.strings[:SAMPLE_CHARACTERS].to_list()
+    return detect_languages([" ".join(words)], [""])[0] or None

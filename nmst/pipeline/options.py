@@ -1,17 +1,38 @@
 """What a run of `parse` is asked to do."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field, replace
 
 from nmst.errors import UsageError
 from nmst.formats import INPUT_FORMATS, OUTPUTS, SUFFIXES, TEXT_FORMATS
+from nmst.formats.outputs import OutputFields
 from nmst.machine.encodings import foreign_encoding
-from nmst.machine.files import PathName, plain_suffix
+from nmst.machine.files import PathName, is_compressed, plain_suffix
 
 MAX_KBEST = 1000
+# A file with such a name would surprise its user by holding CoNLL-U.
+_UNWRITTEN_SUFFIXES = (
+    ".xlsx", ".xls", ".ods", ".feather", ".arrow", ".db", ".sqlite", ".pkl", ".spacy",
+    ".html", ".htm", ".svg", ".png", ".pdf", ".tex", ".xml", ".docx",
+)  # fmt: skip
 
 
 def format_by_suffix(path: PathName) -> str | None:
     return SUFFIXES.get(plain_suffix(path))
+
+
+def output_format(to: str | None, output: PathName) -> str:
+    """`to`, or else the format that the output's suffix names."""
+    is_file = not os.path.isdir(output)
+    if to is None and is_file and (suffix := plain_suffix(output)) in _UNWRITTEN_SUFFIXES:
+        raise UsageError(
+            f"parse does not write {suffix}; end the name in .conllu, .jsonl, .csv or .parquet, "
+            "or give --to"
+        )
+    to = to or format_by_suffix(output) or "conllu"
+    if to == "parquet" and is_file and is_compressed(output):
+        raise UsageError(f"Parquet is compressed already, and no reader would open {output}")
+    return to
 
 
 @dataclass(frozen=True)
@@ -30,6 +51,9 @@ class Options:
     text_field: str | None = None
     id_field: str | None = None
     trust_tags: bool = False
+    lang_field: str | None = None
+    enhanced: bool = False
+    surveyed_fields: OutputFields = field(default_factory=OutputFields, compare=False)
 
     def __post_init__(self) -> None:
         foreign_encoding(self.encoding)
@@ -47,13 +71,26 @@ class Options:
         if (self.offsets or self.ids) and not self.reads_text:
             flag = "--offsets" if self.offsets else "--ids"
             raise UsageError(f"{flag} needs --from text, lines or tokens, or JSON lines")
-        if (self.text_field, self.id_field) != (None, None) and self.format != "jsonl":
-            raise UsageError("--text-field and --id-field need --from jsonl")
+        keys = self.text_field, self.id_field, self.lang_field
+        if keys != (None, None, None) and self.format != "jsonl":
+            raise UsageError("--text-field, --id-field and --lang-field need --from jsonl")
         if self.trust_tags and (self.retag or self.tag_only):
             cause = "--retag replaces the tags" if self.retag else "--tag-only does not parse"
             raise UsageError(f"{cause}, so --trust-tags has no use")
         if self.tag_only and self.tree_flags:
             raise UsageError(f"--tag-only does not parse, so {self.tree_flags[0]} has no use")
+
+    def format_of(self, path: PathName) -> str | None:
+        """None for a column file that no option or suffix names."""
+        return self.format or format_by_suffix(path)
+
+    @property
+    def text_key(self) -> str:
+        return self.text_field or "text"
+
+    @property
+    def output_fields(self) -> OutputFields:
+        return replace(self.surveyed_fields, confidence=self.confidence, deps=self.enhanced)
 
     @property
     def reads_text(self) -> bool:

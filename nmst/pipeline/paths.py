@@ -1,19 +1,23 @@
 """Which files a run reads, and where the output of each goes."""
 
+import codecs
 import logging
 import os
 import stat
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nmst.errors import InputError, UsageError
 from nmst.formats import COLUMN_FORMATS, TEXT_FORMATS
-from nmst.formats.jsonl.reader import MAX_LINE_BYTES
+from nmst.formats.jsonl.lines import MAX_LINE_BYTES
+from nmst.formats.text.windows import text_blocks
 from nmst.machine.files import PathName, is_stream, open_input
 from nmst.machine.identity import identity, overwritten, protect_inputs
 from nmst.pipeline.options import Options, format_by_suffix
+
+_OUTPUT_STARTS = (b"# newdoc", b"PAR1", codecs.BOM_UTF8 + b"doc_id,sent_id,")
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +27,14 @@ class Input:
     path: PathName
     relative: Path  # below the folder that was named, or else its bare name
     id: str  # as a document
+    copy: PathName | None = None  # what a pipe held, in UTF-8, if it must be read twice
+
+    def text_blocks(
+        self, encoding: str | None, advance: Callable[[int], None] | None = None
+    ) -> Iterable[bytes]:
+        if self.copy is not None:
+            return text_blocks(self.copy)
+        return text_blocks(self.path, advance, encoding)
 
 
 def find_inputs(paths: Sequence[PathName], output: PathName, format: str | None) -> list[Input]:
@@ -52,7 +64,7 @@ def _may_be_an_input(output: PathName, format: str | None) -> bool:
     with suppress(InputError), open_input(output) as file:
         line = file.readline(MAX_LINE_BYTES)
         if format in TEXT_FORMATS or "jsonl" in (format, format_by_suffix(output)):
-            is_ours = line.startswith((b"# newdoc", b"PAR1")) or b',"sentences":[' in line
+            is_ours = line.startswith(_OUTPUT_STARTS) or b',"sentences":[' in line
             return bool(line) and not is_ours
     return False
 
@@ -87,7 +99,7 @@ def safe_options(
 
 def _written_as(path: PathName, options: Options) -> str:
     """The value of --to that gives an input's own format, if there is one."""
-    format = options.format or format_by_suffix(path) or "conllu"
+    format = options.format_of(path) or "conllu"
     return "conllu" if format in COLUMN_FORMATS else format
 
 

@@ -23,11 +23,14 @@ class Run:
     workers: int  # with none, `submit` does the work itself
     cancelled: threading.Event = field(default_factory=threading.Event)
 
-    def parse_files(self, inputs: Sequence[Input], output: PathName) -> None:
+    def parse_files(
+        self, inputs: Sequence[Input], output: PathName, in_folder: bool = False
+    ) -> None:
         reader = self.reader
 
         def jobs() -> Iterator[Job[Any]]:
-            for part in reader.runs(reader.open(entry, len(inputs) > 1) for entry in inputs):
+            sources = (reader.open(entry, len(inputs) > 1, in_folder) for entry in inputs)
+            for part in reader.runs(sources):
                 if self.cancelled.is_set():
                     raise CancelledError
                 unwritten.append(part)
@@ -40,6 +43,6 @@ class Run:
             reader.report.advance(0 if part.sentences is None else part.sentences.word_count)
 
         unwritten: deque[Part] = deque()
-        kind, confidence = writer_for(reader.options.to), reader.options.confidence
-        with open_output(output) as stream, closing(kind(stream, confidence)) as writer:
+        kind, fields = writer_for(reader.options.to), reader.options.output_fields
+        with open_output(output) as stream, closing(kind(stream, fields)) as writer:
             drain_in_order(jobs(), write, 2 * self.workers)

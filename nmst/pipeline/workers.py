@@ -19,7 +19,7 @@ from nmst.pipeline.run import Run
 
 def output_of(models: Models, options: Options, part: Part) -> Any:
     predictions = models.annotate(part, options)
-    return writer_for(options.to).render(predictions, options.confidence)
+    return writer_for(options.to).render(part, predictions, options.output_fields)
 
 
 class Workers(Protocol):
@@ -54,7 +54,7 @@ class Threads:
     def parse_one(self, entry: Input, output: Path) -> InputError | None:
         try:
             output.parent.mkdir(parents=True, exist_ok=True)
-            self.run.parse_files([entry], output)
+            self.run.parse_files([entry], output, in_folder=True)
         except InputError as error:
             return error
         except OSError as error:

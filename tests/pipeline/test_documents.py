@@ -10,7 +10,7 @@ import pytest
 from pyarrow import parquet
 
 import nmst
-from nmst.formats.jsonl.reader import SeenIds
+from nmst.formats.jsonl.ids import SeenIds
 from tests.paths import CLEAN, INPUTS
 
 TEXTS = {
@@ -72,7 +72,7 @@ def test_each_document_is_parsed_as_its_own_file_would_be(cli, parse, tmp_path):
     assert ids == ["a.txt-1", "a.txt-2", "b/f.txt-1", "c.txt-1", "c.txt-2"]
     named = objects(cli("parse", tmp_path, "--from", "text", "--to", "jsonl"))
     for line, other in zip(named, objects(parse(lines, "--to", "jsonl")), strict=True):
-        assert line == {"id": other["id"], "sentences": other["sentences"]}
+        assert line == {"id": other["id"], "lang": other["lang"], "sentences": other["sentences"]}
 
 
 def test_the_three_outputs_agree(parse, tmp_path):
@@ -91,6 +91,7 @@ def test_the_three_outputs_agree(parse, tmp_path):
                 assert word["form"] in line["text"][word["start"] : word["end"]]
                 head = sentence["words"][word["head"] - 1] if word["head"] else {}
                 row = {"doc_id": line["id"], "sent_id": f"{line['id']}-{number}"} | word
+                row["lang"] = line["lang"]
                 row |= {f"head_{name}": head.get(name) for name in ("form", "lemma", "upos")}
                 shares = {key: pytest.approx(row[key], 1e-3) for key in row if "prob" in key}
                 rows.append(row | shares)
@@ -102,7 +103,7 @@ def test_documents_may_span_windows_runs_and_row_groups(parse, monkeypatch, tmp_
     texts = ["", "Dogs bark. " * 9, "", "Hi", "Cats sleep.\n\n" * 5100, "", "", "It ends. " * 9, ""]
     lines = "".join(json.dumps({"text": text}) + "\n" for text in texts)
     monkeypatch.setattr("nmst.core.minibatches._BUDGET", 3_000_000)
-    monkeypatch.setattr("nmst.formats.tables._GROUP_ROWS", 5000)
+    monkeypatch.setattr("nmst.formats.parquet._GROUP_ROWS", 5000)
     documents = objects(parse(lines, "--to", "jsonl", "--threads", 2))
     for line, text in zip(documents, texts, strict=True):
         words = [word for sentence in line["sentences"] for word in sentence["words"]]
@@ -121,7 +122,7 @@ def test_other_fields_come_through_as_they_were_written(parse):
     own = '{"n": 1.10, "big": 12345678901234567890123, "s": "\\ud83d", "body": "Hi", "key": 7'
     flags = ["--to", "jsonl", "--text-field", "body", "--id-field", "key"]
     once = parse(f"\ufeff{own}}} \r\n\r\n", *flags)
-    assert once.stdout.startswith(own + ',"sentences":[{"text":"Hi","words":[{"id":1,"form":"Hi",')
+    assert once.stdout.startswith(own + ',"lang":"en","sentences":[{"text":"Hi","words":[{"id":1,')
     assert objects(parse(once.stdout, *flags)) == objects(once)
     assert parse(own + "}", *flags[2:]).stdout.startswith("# newdoc id = 7\n")
 
@@ -160,14 +161,15 @@ def test_line_numbers_serve_as_ids(cli, parse, tmp_path):
         (b'{"text": "a", "id": " "}', "the id is empty"),
         (b'{"text": "a", "id": [1]}', "'id' is an array"),
         (b'{"text": "a", "sentences": 3}', "would overwrite its field 'sentences'"),
+        (b'{"text": "a", "sentences": [{"words": ["a"], "ner": ["O"]}]}', "would overwrite its"),
         (b'{"a":' * 30_000, "nested too deeply"),
         (b'{"text": "%s"}' % (b"a" * 500_000), "longer than the limit"),
     ],
     ids=lambda value: str(value)[:20],
 )
 def test_a_bad_line_is_named_and_can_be_skipped(parse, monkeypatch, line, message):
-    monkeypatch.setattr("nmst.formats.jsonl.reader.MAX_LINE_BYTES", 200_000)
-    lines = b'{"text": "Before"}\n' + line + b'\n{"text": "After"}\n'
+    monkeypatch.setattr("nmst.formats.jsonl.lines.MAX_LINE_BYTES", 200_000)
+    lines = b'{"text": "Before", "id": 1}\n' + line + b'\n{"text": "After"}\n'
     stopped = parse(lines, "--to", "jsonl")
     assert stopped.exit_code == 1
     assert stopped.stderr.startswith("<stdin>:2: ") and message in stopped.stderr
@@ -206,7 +208,7 @@ def test_options_that_do_not_fit(cli, parse, tmp_path):
 
 
 def test_parquet_names_its_extra(parse, monkeypatch):
-    monkeypatch.delitem(sys.modules, "nmst.formats.tables", raising=False)
+    monkeypatch.delitem(sys.modules, "nmst.formats.parquet", raising=False)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     assert "the tables extra" in parse(LINES, "--to", "parquet").stderr
 

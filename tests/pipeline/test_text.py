@@ -15,8 +15,10 @@ from nmst.errors import InputError
 from nmst.formats.documents import Record
 from nmst.formats.text import windows
 from nmst.formats.text.windows import PAUSE, WINDOW_CHARACTERS
-from nmst.pipeline.documents import read_documents
+from nmst.pipeline.documents import DocumentReader
 from nmst.pipeline.drafts import TextOptions
+from nmst.pipeline.language import ModelChooser
+from nmst.pipeline.models import Models
 from nmst.pipeline.ordered import NO_POOL, Pool
 from nmst.pipeline.text import read_text
 from nmst.words.tokenizer import Tokenizer
@@ -177,8 +179,9 @@ def test_threads_give_the_documents_before_a_pause_with_their_errors_in_order():
     texts = ["a b", "a " * 5001, "c " * 4000, "a " * 5001, *["d " * 4000] * 40, "e\n" * 100_000]
     records = iter([*(Record(None, text, n) for n, text in enumerate(texts, 1)), None, "later"])
     errors, words = [], 0
-    for part in read_documents(
-        records, TextOptions("-", "tokens", None, False), errors.append, print, POOL
+    options, chooser = TextOptions("-", "tokens", None, False), ModelChooser(Models(), "-")
+    for part in DocumentReader(chooser, lambda _: options, errors.append, print, POOL).read(
+        records
     ):
         words += part.sentences.word_count if part.sentences else 0
         if part.pieces[-1].record.line == len(texts) and part.pieces[-1].closes:

@@ -32,7 +32,7 @@ def new_fields(predictions: Predictions) -> tuple[dict[str, Strings], Strings]:
     is_of_text = predictions.sentences.spans is not None  # which no earlier parse has marked
     is_plain = predictions.tree_probabilities is None and predictions.ranks is None
     if "head" not in columns or (is_plain and is_of_text):
-        return columns, predictions.sentences.comments
+        return columns, _with_added_comments(predictions)
     if b"Prob=" in misc.lines():
         misc = misc.map(_without_probabilities)
         columns = columns | {"misc": misc}
@@ -61,8 +61,13 @@ def _forms(sentences: Sentences, sentence: int) -> bytes:
     return sentences.column("form")[slice(*sentences.offsets[sentence : sentence + 2])].lines()
 
 
+def _with_added_comments(predictions: Predictions) -> Strings:
+    comments, added = predictions.sentences.comments, predictions.added_comments
+    return comments if added is None else Strings.joined(comments, added)
+
+
 def _comments(predictions: Predictions) -> Strings:
-    comments, ranks = predictions.sentences.comments, predictions.ranks
+    comments, ranks = _with_added_comments(predictions), predictions.ranks
     probabilities = predictions.tree_probabilities
     is_stale = len(comments.holding(_OLD_PROBABILITY))
     if probabilities is None and ranks is None and not is_stale:

@@ -10,8 +10,8 @@ from nmst.core.hashing import distinct
 from nmst.core.predictions import Predictions
 from nmst.core.strings import Strings
 from nmst.formats.conll.predictions import four_digits
-from nmst.formats.documents import Part
-from nmst.formats.outputs import Writer
+from nmst.formats.documents import Part, Record
+from nmst.formats.outputs import OutputFields, Writer
 from nmst.formats.word_columns import Column, comment_column, word_columns
 
 # Some readers end lines at the last three, as Python's `splitlines` does.
@@ -19,8 +19,10 @@ _NEEDS_ESCAPE = re.compile('["\\\\\0-\t\v-\x1f\x85\u2028\u2029]')
 
 
 class JsonLinesWriter(Writer):
+    _has_sentence = False  # whether the document that is being written has one yet
+
     @staticmethod
-    def render(predictions: Predictions, confidence: bool) -> Strings:
+    def render(part: Part, predictions: Predictions, fields: OutputFields) -> Strings:
         """Each sentence, with a comma before it."""
         sentences = predictions.sentences
         count, offsets = sentences.word_count, sentences.offsets
@@ -31,7 +33,7 @@ class JsonLinesWriter(Writer):
         parts = [
             Strings.concatenate([Strings.from_list([","]), openings])[is_first.cumsum() * is_first]
         ]
-        for name, column in word_columns(predictions, confidence).items():
+        for name, column in word_columns(predictions, fields.confidence, fields.deps).items():
             key = f'{"{" if name == "id" else ","}"{name}":'
             parts.append(_members(key, column, repeats=name != "form"))
         words = Strings.joined(*parts, _either("}", "}]}", is_last))
@@ -41,13 +43,21 @@ class JsonLinesWriter(Writer):
         output = []
         for record, first, stop, opens, closes in part.pieces:
             if opens:
-                own = record.json or json.dumps({"id": record.id}, ensure_ascii=False).encode()
-                output += [own[:-1], b',"sentences":[']
+                output.append(_opening(record))
+                self._has_sentence = False
             if rendered is not None and first < stop:
-                start = rendered.starts[first] + opens  # past the comma
+                start = rendered.starts[first] + (not self._has_sentence)  # past the comma
+                self._has_sentence = True
                 output.append(rendered.data[start : rendered.ends[stop - 1]].tobytes())
             output.append(b"]}\n" * closes)
         self.stream.write(b"".join(output))
+
+
+def _opening(record: Record) -> bytes:
+    """A document's object, up to its first sentence."""
+    own = record.json or json.dumps({"id": record.id}, ensure_ascii=False).encode()
+    language = "" if "lang" in record.fields else f',"lang":{json.dumps(record.language)}'
+    return own[:-1] + language.encode() + b',"sentences":['
 
 
 def _either(usual: str, other: str, takes_other: Array) -> Strings:

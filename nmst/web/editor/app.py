@@ -25,7 +25,7 @@ from nmst.formats.conll.reader import read_bytes
 from nmst.machine.files import source_name
 from nmst.pipeline.advice import COMMAND_ADVICE
 from nmst.pipeline.annotator import Annotator
-from nmst.pipeline.language import LanguageCheck
+from nmst.pipeline.vocabulary_check import VocabularyCheck
 from nmst.web import hosting
 from nmst.web.editor.actions import Action, Outdated
 from nmst.web.editor.session import Session
@@ -44,7 +44,7 @@ def edit(path: str, model: str | None, port: int, browse: bool, encoding: str | 
     file = model_path(model)
     session = Session(path, Annotator(archive.read(file, KIND), source_name(file)), encoding)
     sample = read_bytes("".join(session.treebank.spans[:_SAMPLE_SENTENCES]).encode())
-    if warning := LanguageCheck(session.corrector.annotator.bundle).warning(sample):
+    if warning := VocabularyCheck(session.corrector.annotator.bundle).warning(sample):
         session.news.append(warning.message(COMMAND_ADVICE))
     for line in session.news:
         log.warning(line)

@@ -7,7 +7,6 @@ from itertools import accumulate, pairwise
 
 from nmst.core.minibatches import minibatches
 from nmst.core.sentences import Layout, Sentences
-from nmst.core.warnings import Warn
 from nmst.errors import InputError
 from nmst.formats.conll.predictions import to_bytes
 from nmst.formats.conll.reader import BLOCK_BYTES, read_bytes, read_stream
@@ -15,8 +14,8 @@ from nmst.formats.conll.writer import write
 from nmst.formats.documents import Record
 from nmst.formats.hints import WrongFormat
 from nmst.pipeline.checks import check_layout
-from nmst.pipeline.documents import read_documents
-from nmst.pipeline.drafts import TextOptions
+from nmst.pipeline.models import Models
+from nmst.pipeline.reader import Reader
 from nmst.pipeline.report import Report
 from nmst.web.server import formats
 from nmst.web.server.formats import SOURCE
@@ -28,7 +27,7 @@ _TEXT = ("text", "lines")
 def runs(task: Task, data: str) -> Iterator[Sentences]:
     """Of one request."""
     if task.input in _TEXT:
-        parts = read_documents([Record(None, data)], *_text_arguments(task))
+        parts = _text_reader(task).document_runs([Record(None, data)], SOURCE)
         chunks = (part.sentences for part in parts if part.sentences is not None)
     else:
         raw = _as_conllu(task, data)
@@ -70,7 +69,7 @@ def _alone(task: Task, data: str) -> str | InputError:
 def _together(task: Task, batch: list[str]) -> Iterator[str]:
     if task.input in _TEXT:
         records = [Record(None, data, line) for line, data in enumerate(batch, 1)]
-        parts = read_documents(records, *_text_arguments(task))
+        parts = _text_reader(task).document_runs(records, SOURCE)
         chunks = [part.sentences for part in parts if part.sentences is not None]
         last_lines = [record.line for record in records]
     else:
@@ -90,9 +89,9 @@ def _is_self_contained(conllu: str) -> bool:
     return last_line[:1].isdigit() and "global.columns" not in conllu
 
 
-def _text_arguments(task: Task) -> tuple[TextOptions, None, Warn]:
-    tokenizer, offsets = task.model.annotator.bundle.tokenizer, "ranges" in task.input_options
-    return TextOptions(SOURCE, task.input, tokenizer, offsets), None, Report().warn
+def _text_reader(task: Task) -> Reader:
+    options = replace(task.options, format=task.input, offsets="ranges" in task.input_options)
+    return Reader(Models.only(task.model.annotator), options, Report())
 
 
 def _as_conllu(task: Task, data: str) -> bytes:
