@@ -10,6 +10,7 @@ from nmst.formats.hints import is_markup_file
 from nmst.languages import catalogue
 from nmst.languages.codes import language_code, language_name
 from nmst.languages.detection import SAMPLE_CHARACTERS, can_detect, detect_languages
+from nmst.machine.forks import delays_forks
 from nmst.pipeline.models import Models
 
 # With one model there is nothing to choose, so only this much is checked, for a warning's sake.
@@ -22,6 +23,7 @@ class ModelChooser:
     def __init__(self, models: Models, source: str, lang_field: str | None = None):
         self._models, self._source, self._lang_field = models, source, lang_field
 
+    @delays_forks
     def assign(
         self, records: Sequence[Record], samples: Sequence[str], warn: Warn, *, is_start: bool
     ) -> list[Record]:

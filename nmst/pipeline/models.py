@@ -14,6 +14,7 @@ from nmst.core.predictions import Predictions
 from nmst.formats.documents import Part
 from nmst.languages.detection import SAMPLE_CHARACTERS, detect_languages
 from nmst.machine.files import PathName
+from nmst.machine.forks import delays_forks
 from nmst.pipeline.annotator import Annotator
 from nmst.pipeline.options import Options
 
@@ -28,6 +29,7 @@ class ModelCache:
         self._limit, self._lock = limit, threading.Lock()
         self._loaded: OrderedDict[str, Annotator] = OrderedDict()
 
+    @delays_forks
     def annotator(self, path: PathName) -> Annotator:
         key = os.path.abspath(path)
         with self._lock:
@@ -107,6 +109,7 @@ class Models:
         """The one that a document's `Record.model` names."""
         return self._held.get(model) or self._cache.annotator(self.paths[model])
 
+    @delays_forks
     def annotate(self, part: Part, options: Options) -> Predictions:
         """For a part from a `Reader` that has sentences. Each goes to its document's model."""
         sentences, groups = part.sentences, part.by_model()

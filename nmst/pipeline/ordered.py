@@ -1,13 +1,15 @@
 """Runs jobs side by side and writes their results in input order."""
 
+import os
 import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple, Protocol, TypeVar
+
+from nmst.machine.forks import delays_forks
 
 Result = TypeVar("Result", covariant=True)
 
@@ -69,10 +71,15 @@ class Pool:
 
     def __init__(self, threads: int):
         self.threads = threads
+        self._executors: dict[int, ThreadPoolExecutor] = {}
 
-    @cached_property
+    @property
     def executor(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(self.threads)
+        """One for each process, since a fork copies no threads."""
+        process = os.getpid()
+        if process not in self._executors:
+            self._executors[process] = ThreadPoolExecutor(self.threads)
+        return self._executors[process]
 
     def map(self, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """Lazily and in order. One item, or one thread, starts none.
@@ -80,6 +87,7 @@ class Pool:
         None says that the input has paused: it comes out, after the results before it, without
         waiting for more. An error too comes after those.
         """
+        work = delays_forks(work)
         failures: list[Exception] = []
 
         def until_failure() -> Iterator[Any]:
@@ -98,20 +106,27 @@ class Pool:
             raise failures[0]
 
     def _side_by_side(self, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        waiting: deque[Future[Any]] = deque()
+        waiting: deque[tuple[Any, Future[Any], int]] = deque()
+
+        def oldest() -> Any:
+            item, job, process = waiting.popleft()
+            # A job that was started before a fork would never end in the child.
+            return job.result() if process == os.getpid() else work(item)
+
         try:
             for item in items:
                 if item is not None:
-                    waiting.append(self.executor.submit(work, item))
+                    waiting.append((item, self.executor.submit(work, item), os.getpid()))
                 while len(waiting) > (0 if item is None else self.threads):
-                    yield waiting.popleft().result()
+                    yield oldest()
                 if item is None:
                     yield None
             while waiting:
-                yield waiting.popleft().result()
+                yield oldest()
         finally:
-            for job in waiting:
-                job.cancel()
+            for _, job, process in waiting:
+                if process == os.getpid():
+                    job.cancel()
 
 
 NO_POOL = Pool(1)

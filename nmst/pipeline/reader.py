@@ -20,6 +20,7 @@ from nmst.formats.jsonl.ids import LineIds, SeenIds
 from nmst.formats.jsonl.reader import RecordReader
 from nmst.languages.detection import can_detect
 from nmst.machine.files import can_reread, has_more, read_blocks, source_name
+from nmst.machine.forks import delays_forks
 from nmst.pipeline.annotator import Annotator
 from nmst.pipeline.checks import check_layout, input_warnings
 from nmst.pipeline.documents import DocumentReader
@@ -126,6 +127,7 @@ class Reader:
         costs = (self.models.annotator(model).bundle.model.word_cost for model in part.by_model())
         return part.runs(max(costs, default=1), self.options.kbest or 1)
 
+    @delays_forks
     def _check(self, part: Part) -> None:
         if (sentences := part.sentences) is None:
             return
