@@ -14,7 +14,8 @@ from nmst.core.arrays import Array
 from nmst.core.state import State
 from nmst.errors import InputError
 from nmst.machine.files import PathName, is_stream, open_output
-from nmst.training.loop import Progress, Trainer
+from nmst.training.loop import Trainer
+from nmst.training.progress import Progress
 
 _KIND = "checkpoint"
 

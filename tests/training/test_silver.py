@@ -9,7 +9,7 @@ from nmst.bundles.bundle import Bundle
 from nmst.formats.conll.corpus import Corpus
 from nmst.formats.conll.reader import read_bytes
 from nmst.training.checkpoint import Checkpoint
-from nmst.training.lessons import Lessons
+from nmst.training.sampler import EpochSampler
 from nmst.training.silver import read_silver
 from tests.columns import chain_sentence, word_line
 from tests.paths import DEMO_DEV, DEMO_TRAIN
@@ -120,7 +120,7 @@ def test_transition_parsers_refuse_it(cli, tmp_path):
 
 
 def test_a_run_that_stops_within_a_window_goes_on_to_the_same_model(teach, tmp_path, monkeypatch):
-    monkeypatch.setattr("nmst.training.loop.WINDOW_WORDS", 300)
+    monkeypatch.setattr("nmst.training.sampler.WINDOW_WORDS", 300)
     monkeypatch.setattr("nmst.training.loop._SAVE_SECONDS", -1)
     flags, save, steps = (
         ["--epochs", 2, "--set", "batch_words=100"],
@@ -144,9 +144,9 @@ def test_a_run_that_stops_within_a_window_goes_on_to_the_same_model(teach, tmp_p
 
 def test_an_epoch_repeats_the_treebank_and_the_last_closes_on_it():
     gold, silver = (Corpus([read_bytes(NEW.encode() * copies)]) for copies in (5, 85))
-    lessons = Lessons(gold, silver, epochs=2)
-    first, last = (lessons.order(epoch, np.random.default_rng(0)).tolist() for epoch in (0, 1))
+    sampler = EpochSampler(gold, silver, epochs=2, batch_words=1)
+    first, last = (sampler.order(epoch, np.random.default_rng(0)).tolist() for epoch in (0, 1))
     expected = Counter(range(180)) + Counter([*range(10)] * 2)
     assert Counter(first) == Counter(last) == expected
-    assert (len(lessons), lessons.word_count) == (200, 400)
+    assert (sampler.batch_count, sampler.word_count) == (200, 400)
     assert sorted(last[-10:]) == [*range(10)] != sorted(first[-10:])

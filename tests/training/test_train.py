@@ -30,14 +30,6 @@ def train(cli, model):
 
 
 @pytest.fixture
-def large_dev(tmp_path):
-    """Enough words for an early epoch to be kept."""
-    path = tmp_path / "dev.conllu"
-    path.write_text(DEMO * 6, "utf-8")
-    return path
-
-
-@pytest.fixture
 def falling_scores(monkeypatch):
     falling = iter(range(90, 0, -1))
     monkeypatch.setattr(DevSet, "scores", lambda *_: {"LAS": next(falling)})
@@ -79,7 +71,7 @@ def test_data_that_is_streamed_gives_the_weights_of_data_held_whole(model, arch,
         return Bundle.load(model).model.params
 
     whole = weights()
-    for module in ("training.loop", "formats.conll.corpus"):
+    for module in ("training.sampler", "formats.conll.corpus"):
         monkeypatch.setattr(f"nmst.{module}.WINDOW_WORDS", 120)
     for name, param in weights().items():
         assert param.value == pytest.approx(whole[name].value, abs=0.01 * (arch == "combined")), (
@@ -87,13 +79,13 @@ def test_data_that_is_streamed_gives_the_weights_of_data_held_whole(model, arch,
         )
 
 
-def test_logs_each_epoch_and_keeps_the_best(train, model, large_dev):
+def test_logs_each_epoch_and_keeps_the_best(train, model):
     flags = ["--set", "learning_rate=0.05", "--set", "density=1"]
-    log = train("--dev", large_dev, "--epochs", 6, *flags).stderr
+    log = train("--dev", DEMO_DEV, "--epochs", 6, *flags).stderr
     scores = [float(line.split("LAS ")[1].split()[0]) for line in log.split("\n") if "ETA" in line]
     record = Bundle.load(model).record
     assert len(scores) == 6
-    assert record["dev"]["LAS"] == scores[record["epoch"] - 1] == max(scores)
+    assert record["dev"]["LAS"] == scores[record["epoch"] - 1] == max(scores[3:])
     assert record["files"] == [{"name": "<stdin>", "sentences": 46, "words": 364}]
 
 
@@ -102,17 +94,16 @@ def pruned_weights(path):
     return np.concatenate([model.params[name].value for name in model.prunable()], axis=None)
 
 
-def test_no_epoch_is_kept_before_pruning_ends(train, model, large_dev, falling_scores):
-    train("--dev", large_dev, "--epochs", 10, "--set", "density=0.25")
+def test_no_epoch_is_kept_before_pruning_ends(train, model, falling_scores):
+    train("--dev", DEMO_DEV, "--epochs", 10, "--set", "density=0.25")
     assert Bundle.load(model).record["epoch"] == 6
     assert (pruned_weights(model) != 0).mean() == pytest.approx(0.25, abs=0.002)
 
 
-@pytest.mark.parametrize(("is_large", "kept"), [(False, 6), (True, 1)])
-def test_an_early_epoch_is_kept_only_if_dev_is_large(
-    train, model, large_dev, falling_scores, is_large, kept
-):
-    train("--dev", large_dev if is_large else DEMO_TRAIN, "--epochs", 10, "--set", "density=1")
+@pytest.mark.parametrize(("arch", "kept"), [("joint", 6), ("edge-mlp", 1)])
+def test_an_lstm_keeps_no_early_epoch_even_unpruned(model, falling_scores, arch, kept):
+    settings = {"density": 1, "size": "small", "tokenizer": False} if arch == "joint" else {}
+    nmst.train(DEMO_TRAIN, model, dev=DEMO_DEV, arch=arch, epochs=10, settings=settings)
     assert Bundle.load(model).record["epoch"] == kept
 
 
