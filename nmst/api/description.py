@@ -5,6 +5,7 @@ from typing import Any
 
 from nmst import archive
 from nmst.bundles.names import model_path
+from nmst.bundles.record import describe_dev_set
 from nmst.core.state import State
 from nmst.formats.pictures.text import visible
 from nmst.machine.files import PathName, source_name
@@ -47,15 +48,19 @@ def _model_rows(state: State) -> Iterator[Row]:
         yield "Trained on", f"{file['name']}: {size}"
     if silver := record.get("silver"):
         yield "Silver trees", f"{silver['sentences']:,} sentences, {silver['words']:,} words"
+    if "teacher" in record:
+        yield "Teacher", str(record["teacher"])
     yield "Training", f"nmst {record['nmst']}, seed {record['seed']}, best epoch {record['epoch']}"
     yield "Dev scores", _as_scores(record["dev"])
+    if "dev_set" in record:
+        yield "Dev set", describe_dev_set(record)
     if "test" in record:
         yield (
             "Test scores",
             f"{_as_scores(record['test']['scores'])}, from {record['test']['input']}",
         )
     yield from _vector_rows(state.part("vectors")) if "vectors" in meta else [("Vectors", "none")]
-    yield "Settings", _as_settings(settings)
+    yield "Settings", _as_settings(record.get("training", {}) | settings)
     if "credit" in record:
         yield "Credit", str(record["credit"])
     yield "Int8 kernels", f"{variant()} on this machine"

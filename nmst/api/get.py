@@ -136,7 +136,8 @@ def _bounded(entry: Entry, options: Mapping[str, Any]) -> Mapping[str, Any]:
         os.stat(vectors)
     settings = _settings(options)
     if init := options.get("init"):
-        config = Bundle.load(init).model.config.for_fine_tuning(entry.words, settings)
+        start = Bundle.load(init).model.config
+        config = start.for_training(entry.words, settings, start=start)
     else:
         kind = model_class(options.get("arch") or DEFAULT_ARCHITECTURE, settings)
         config = kind.Config.for_training(entry.words, settings)

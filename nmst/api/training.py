@@ -2,33 +2,37 @@
 
 import logging
 import os
+import shutil
+import statistics
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
-from functools import partial
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-import nmst
+from nmst.api import teaching
 from nmst.api.in_memory import Data, as_path, as_paths
 from nmst.bundles.bundle import Bundle
-from nmst.core.strings import byte_array
+from nmst.bundles.record import describe_dev_set
+from nmst.checking.typos import find_typos
+from nmst.embeddings.files import read_vectors, report_coverage
 from nmst.errors import UsageError
-from nmst.formats.conll.corpus import Corpus
-from nmst.formats.conll.writer import write
 from nmst.machine.files import PathName, is_stream, open_output, path_list
 from nmst.machine.identity import pretrained_files, protect_inputs
 from nmst.machine.threads import thread_count
 from nmst.models import DEFAULT_ARCHITECTURE, model_class
-from nmst.models.base import Can
+from nmst.models.base import Can, Model
 from nmst.pipeline.paths import find_inputs
-from nmst.training.checkpoint import Checkpoint, checkpoint_path, digest
+from nmst.training.checkpoint import checkpoint_path
 from nmst.training.data import Treebank, read_treebank
-from nmst.training.finish import calibrated, with_words_and_rules
-from nmst.training.loop import Trainer
+from nmst.training.dev import Tally
+from nmst.training.runs import Runs, Trial
 from nmst.training.silver import read_silver
-from nmst.training.start import grown_bundle, new_bundle
+from nmst.training.start import Plan, knows_language
+from nmst.training.texts import read_paragraphs
 from nmst.words.lemmatizer.lexicon import read_lexicon
+
+_SMALL_TREEBANK = 15_000  # words
+_LISTED_TYPOS = 10
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +48,8 @@ def train(
     vectors: PathName | None = None,
     encoder: PathName | None = None,
     silver: "Data | Iterable[Data] | None" = None,
+    teach: PathName | Sequence[PathName] | None = None,
+    folds: int | None = None,
     lexicon: PathName | None = None,
     loss: str | None = None,
     epochs: int | None = None,
@@ -59,71 +65,59 @@ def train(
 
     The keywords are the options of `nmst train`; `settings` is `--set`, and `format` is `--from`.
     """
+    encoder = None if encoder is None else os.fspath(encoder)
     flags = {"size": size, "use_tags": use_tags or None, "loss": loss, "epochs": epochs}
-    flags["encoder"] = None if encoder is None else os.fspath(encoder)
+    flags["encoder"] = None if teach else encoder  # with --teach, it is the teacher's
     flags = {key: value for key, value in flags.items() if value is not None}
     chosen: dict[str, Any] = flags | dict(settings or {})
     old = None if init is None else _initial_model(init, arch, vectors)
     arch = old.architecture if old else arch or DEFAULT_ARCHITECTURE
-    kind, threads = type(old.model) if old else model_class(arch, chosen), thread_count(threads)
-    configure = old.model.config.for_fine_tuning if old else kind.Config.for_training
-    if lexicon is not None and Can.TOKENISE not in kind.can:
-        raise UsageError(f"{arch} models find no lemmas, so --lexicon has no use")
-    if silver and Can.LEARN_PARTIAL_TREES not in kind.can:
-        raise UsageError(f"--silver needs an MST model (joint or edge-mlp), not {arch}")
+    kind = type(old.model) if old else model_class(arch, chosen)
+    plan = Plan(arch, chosen, seed, thread_count(threads), init=old)
+    _check_abilities(arch, kind, lexicon=lexicon, silver=silver, teach=teach)
+    _check_combination(output, folds, teach, chosen)
+
     paths = path_list(as_paths(files, "<train>"))
     dev = None if dev is None else as_path(dev, "<dev>")
     silver_paths = _files_of(path_list(as_paths(silver, "<silver>"))) if silver else []
-    read = [*paths, *silver_paths, dev, vectors, lexicon, *pretrained_files(chosen.get("encoder"))]
+    text_paths = _files_of(path_list(teach)) if teach else []
+    read = [*paths, *silver_paths, *text_paths, dev, vectors, lexicon]
+    read += pretrained_files(encoder or chosen.get("encoder"))
     protect_inputs(output, [*read, init if is_stream(output) else None])
-    if beside := checkpoint_path(output):
-        protect_inputs(beside, [*read, init])
-    configure(1, chosen)  # a bad setting is refused before any reading
+    if checkpoint := checkpoint_path(output):
+        protect_inputs(checkpoint, [*read, init])
+    # A bad setting is refused before any reading.
+    kind.Config.for_training(1, chosen, start=old.model.config if old else None)
     _check_agreement(kind.Config.typed(flags), kind.Config.typed(chosen))
+
+    runs, folder = None, Path(f"{os.fspath(output)}.teaching")
     with open_output(output) as stream:
         data = read_treebank(
-            paths, dev, format, partial=Can.LEARN_PARTIAL_TREES in kind.can, encoding=encoding
-        )
-        if silver_paths:
-            data = replace(data, silver=read_silver(silver_paths, data.train.type_counts, encoding))
-        entries = None if lexicon is None else read_lexicon(lexicon, data.train.sample(), encoding)
-        rng = np.random.default_rng([seed, 0])
-        if old is None:
-            bundle = new_bundle(arch, chosen, data, vectors, rng)
+            paths, dev, format,
+            partial=Can.LEARN_PARTIAL_TREES in kind.can, encoding=encoding, holds_out=not folds,
+        )  # fmt: skip
+        _warn_of_typos(data)
+        plan = _completed(plan, data, vectors, lexicon, encoding)
+        if teach:
+            paragraphs = read_paragraphs(text_paths, encoding)
+            teacher = encoder or teaching.DEFAULT_ENCODER
+            bundle = teaching.teach(plan, data, teacher, paragraphs, silver_paths, folder, resume)
         else:
-            bundle = grown_bundle(old, chosen, data, rng)
-        log.info(
-            f"training {arch} on {len(data.train):,} sentences, {data.train.word_count:,} words; "
-            f"{sum(param.value.size for param in bundle.model.params.values()):,} weights"
-        )
-        trainer = Trainer(bundle.model, data, seed, threads)
-        identity = _identity(bundle, data) | {"seed": seed, "threads": threads}
-        checkpoint = Checkpoint(output, trainer, identity)
-        checkpoint.start(resume)
-        side_job = partial(with_words_and_rules, bundle, data, seed, lexicon=entries)
-        bundle = trainer.run(checkpoint.save, side_job)
-
-        best = trainer.progress
-        record = bundle.record | {"nmst": nmst.__version__, "seed": seed, "epoch": best.best_epoch}
-        record |= {"files": [*bundle.record["files"], *data.files], "dev": best.best_scores}
-        if data.silver is not None:
-            record["silver"] = {"sentences": len(data.silver), "words": data.silver_words}
-        calibrated(replace(bundle, record=record), data, is_fine_tuned=bool(old)).write(stream)
-    checkpoint.remove()
-    log.info(f"wrote {output}: epoch {best.best_epoch}, dev LAS {best.best_scores['LAS']:.2f}")
-    return best.best_scores
+            if silver_paths:
+                data = replace(data, silver=read_silver(silver_paths, data.train))
+            runs = Runs(plan, checkpoint, resume)
+            bundle = runs.finished_model(data, _cross_validate(runs, data, folds) if folds else [])
+        bundle.write(stream)
+    if runs:
+        runs.clean_up()
+    else:
+        shutil.rmtree(folder)
+    _report(output, bundle, plan, data, is_taught=bool(teach or silver))
+    return bundle.record["dev"]
 
 
 def _files_of(paths: Sequence[PathName]) -> list[PathName]:
     return [found.path for found in find_inputs(paths, os.devnull, "conllu")]
-
-
-def _check_agreement(flags: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
-    for key, value in flags.items():
-        if settings.get(key, value) != value:
-            flag = f"--{key.replace('_', '-')}" + f" {value}" * (value is not True)
-            setting = f"--set {key}={str(settings[key]).lower()}"
-            raise UsageError(f"{flag} and {setting} disagree; give one of them")
 
 
 def _initial_model(init: PathName, arch: str | None, vectors: PathName | None) -> Bundle:
@@ -132,22 +126,102 @@ def _initial_model(init: PathName, arch: str | None, vectors: PathName | None) -
         raise UsageError(f"the --init model is {old.architecture}, so --arch cannot be {arch}")
     if vectors is not None:
         raise UsageError("the --init model keeps its own vectors, so --vectors has no use")
+    if Can.FINE_TUNE not in old.model.can:
+        raise UsageError(f"{old.architecture} models cannot be fine-tuned")
     return old
 
 
-def _digest(corpus: Corpus) -> str:
-    return digest(byte_array(write(window)) for window in corpus.windows())
+def _check_abilities(
+    arch: str, kind: type[Model], *, lexicon: Any, silver: Any, teach: Any
+) -> None:
+    if lexicon is not None and Can.TOKENISE not in kind.can:
+        raise UsageError(f"{arch} models find no lemmas, so --lexicon has no use")
+    if silver and Can.LEARN_PARTIAL_TREES not in kind.can:
+        raise UsageError(f"--silver needs an MST model (joint or edge-mlp), not {arch}")
+    if teach and Can.TOKENISE not in kind.can:
+        raise UsageError(f"--teach needs a model that reads text (joint), not {arch}")
 
 
-def _identity(bundle: Bundle, data: Treebank) -> dict[str, Any]:
-    model = bundle.model
-    return {
-        "nmst's version": nmst.__version__,
-        "architecture": bundle.architecture,
-        "training data": _digest(data.train),
-        "silver data": None if data.silver is None else _digest(data.silver),
-        "dev data": digest([byte_array(write(data.dev))]),
-        "vectors": None if model.vectors is None else digest([model.vectors.table]),
-        "starting weights": digest(param.value for param in model.params.values()),
-        **asdict(model.config),
-    }
+def _check_combination(
+    output: PathName, folds: int | None, teach: Any, settings: Mapping[str, Any]
+) -> None:
+    if folds is not None and folds < 2:
+        raise UsageError("--folds must be 2 or more")
+    if folds and teach:
+        raise UsageError("--folds cannot go with --teach: the teacher would have seen every fold")
+    if (folds or teach) and is_stream(output):
+        raise UsageError(f"{'--folds' if folds else '--teach'} needs a file for -o")
+    if teach and "encoder" in settings:
+        raise UsageError("with --teach, name the teacher's encoder by --encoder, not by --set")
+
+
+def _check_agreement(flags: Mapping[str, Any], settings: Mapping[str, Any]) -> None:
+    for key, value in flags.items():
+        if settings.get(key, value) != value:
+            flag = f"--{key.replace('_', '-')}" + ("" if value is True else f" {value}")
+            setting = f"--set {key}={str(settings[key]).lower()}"
+            raise UsageError(f"{flag} and {setting} disagree; give one of them")
+
+
+def _warn_of_typos(data: Treebank) -> None:
+    counts = (data.train if data.whole is None else data.whole).type_counts
+    typos = list(find_typos(counts, counts.counts))
+    for typo in typos[:_LISTED_TYPOS]:
+        log.warning(str(typo))
+    if typos:
+        log.warning(f"{len(typos):,} value(s) may be mistyped; `nmst check` lists their lines")
+
+
+def _completed(
+    plan: Plan, data: Treebank, vectors: PathName | None, lexicon: PathName | None,
+    encoding: str | None,
+) -> Plan:  # fmt: skip
+    """With what has to be read, or depends on the treebank."""
+    counts = data.train.type_counts
+    if vectors is not None:
+        table = read_vectors(vectors).standardised()
+        report_coverage(table, counts.column("form"), counts.counts)
+        plan = replace(plan, vectors=table)
+    if lexicon is not None:
+        plan = replace(plan, lexicon=read_lexicon(lexicon, data.train.sample(), encoding))
+    if plan.init is not None and not knows_language(plan.init, data.train):
+        log.info(
+            "the --init model does not know this language, so its network is trained in full, "
+            "and its tags, labels, tokenizer and lemmas are replaced"
+        )
+        plan = replace(plan, is_transfer=True)
+    return plan
+
+
+def _cross_validate(runs: Runs, data: Treebank, folds: int) -> list[Trial]:
+    if folds > len(data.annotated):
+        raise UsageError(f"--folds is {folds}, but there are {len(data.annotated):,} trees")
+
+    def print_fold(number: int, tally: Tally) -> None:
+        scores = "  ".join(f"{name} {score:.2f}" for name, score in tally.scores().items())
+        print(f"fold {number}  {scores}", flush=True)
+
+    trials = runs.cross_validate(data, folds, print_fold)
+    means = []
+    for name in Tally.joined([trial.tally for trial in trials]).scores():
+        scores = [trial.tally.scores()[name] for trial in trials]
+        means.append(f"{name} {statistics.mean(scores):.2f} ± {statistics.stdev(scores):.2f}")
+    print("  ".join(["mean", *means]), flush=True)
+    log.info("the final run, on every sentence")
+    return trials
+
+
+def _report(
+    output: PathName, bundle: Bundle, plan: Plan, data: Treebank, *, is_taught: bool
+) -> None:
+    record = bundle.record
+    is_helped = is_taught or plan.init is not None or "encoder" in plan.settings
+    if data.train.word_count < _SMALL_TREEBANK and plan.architecture == "joint" and not is_helped:
+        log.info(
+            "with so little data, these help most: --init from a related built-in language "
+            "(`nmst get` lists them), --teach with plain text, or --encoder"
+        )
+    log.info(
+        f"wrote {output}: epoch {record['epoch']}, dev LAS {record['dev']['LAS']:.2f} "
+        f"on {describe_dev_set(record)}"
+    )

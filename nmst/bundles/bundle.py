@@ -45,8 +45,7 @@ class Bundle:
         return self.words.ids(forms.composed()) >= 0
 
     def write(self, stream: BufferedIOBase) -> None:
-        settings = asdict(self.model.config)
-        state = State({"architecture": self.architecture, "settings": settings})
+        state = State({"architecture": self.architecture, "settings": self.model.config.shape()})
         state.meta.update(record=self.record, temperatures=asdict(self.temperatures))
         state.meta["cleans_words"] = self.cleans_words
         state.put_strings("words", self.words.strings)
@@ -64,10 +63,10 @@ class Bundle:
 
     @classmethod
     def from_state(cls, saved: archive.SavedState) -> "Bundle":
-        state = migrated(saved)
-        architecture = state.meta["architecture"]
+        architecture = saved.meta["architecture"]
         if architecture not in ARCHITECTURES:
             raise InputError(f"written by a newer nmst: no architecture {architecture!r} here")
+        state = migrated(saved)
         kind = model_class(architecture, state.meta["settings"])
         config = kind.Config.from_saved(state.meta["settings"])
         if int(state.meta["settings"].get("layers", 0)) > len(state.arrays):

@@ -7,6 +7,13 @@ from nmst import archive
 from nmst.errors import InputError
 from nmst.machine.files import PathName, open_output
 
+_DEV_SOURCES = {
+    "dev": "that also picked the epoch",
+    "trial": "that a trial run did not learn from",
+    "folds": "in cross-validation",
+    "train": "of the training data itself, so the scores say nothing of new text",
+}
+
 
 def record_of(model: PathName) -> dict[str, Any]:
     """Empty if the file is missing or damaged."""
@@ -29,6 +36,17 @@ def language_in(record: Mapping[str, Any]) -> str | None:
 
     found = catalogue.find(str(record.get("treebank") or record.get("language")))
     return found[1].code if found else None
+
+
+def describe_dev_set(record: Mapping[str, Any]) -> str:
+    """What the dev scores were measured on, and how far to trust them."""
+    dev_set, score = record["dev_set"], record["dev"]["LAS"]
+    size = f"{dev_set['sentences']:,} sentences, {dev_set['words']:,} words"
+    source = _DEV_SOURCES[dev_set["source"]]
+    if dev_set["source"] == "train":
+        return f"{size} {source}"
+    low, high = max(score - dev_set["margin"], 0), min(score + dev_set["margin"], 100)
+    return f"{size} {source}; 95% interval of LAS {low:.1f} to {high:.1f}"
 
 
 def write_with_record(model: PathName, output: PathName, facts: Mapping[str, Any]) -> None:

@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 import nmst
-from nmst.bundles.names import BUNDLED_NAME
 from nmst.cli import options
 from nmst.formats import COLUMN_FORMATS
 from nmst.models import ARCHITECTURES, DEFAULT_ARCHITECTURE
@@ -38,6 +37,15 @@ def _settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> 
 @click.option(
     "--silver", metavar="FILE", multiple=True, help="Trees that a parser made: a file or a folder."
 )
+@click.option(
+    "--teach",
+    metavar="TEXT",
+    multiple=True,
+    help="Plain text, a file or a folder, that a teacher parses for the model to learn from.",
+)
+@click.option(
+    "--folds", type=click.IntRange(2), metavar="K", help="First print cross-validated scores."
+)
 @click.option("--lexicon", metavar="FILE", help="For joint: lines of FORM, LEMMA and UPOS.")
 @click.option(
     "--loss", type=click.Choice(["tree", "hinge"]), help="For MST models.  [default: tree]"
@@ -53,7 +61,9 @@ def _settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> 
     callback=_settings,
     help="Set a hyperparameter; an unknown key lists the known ones.",
 )
-@click.option("--init", metavar="MODEL", help=f"Fine-tune this model, or `{BUNDLED_NAME}`.")
+@click.option(
+    "--init", metavar="MODEL", help="Fine-tune this model: a file, or a language such as `en`."
+)
 @click.option("--resume", is_flag=True, help="Go on from where a broken run stopped.")
 @click.option(
     "--from", "format", type=click.Choice(COLUMN_FORMATS), help="[default: conllu, or by suffix]"

@@ -58,6 +58,10 @@ class Model(Protocol):
     def grown(self, config: Any, train: Corpus, rng: np.random.Generator) -> Self:
         """This model with the words, tags and labels that `train` adds, for fine-tuning."""
 
+    def transferred(self, config: Any, train: Corpus, rng: np.random.Generator) -> Self:
+        """Like `grown`, for another language: the old tags and labels may go."""
+        return self.grown(config, train, rng)
+
     def with_words(self, silver: TypeCounts) -> Self:
         """This model with some words of silver trees, but none of their tags or labels."""
         return self

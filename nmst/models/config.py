@@ -1,8 +1,8 @@
-"""Hyperparameters that all architectures have, and how users' settings become a Config."""
+"""Hyperparameters: a network's shape, which a model file holds, and the recipe of one run."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Literal, Self, get_args
 
 from nmst.errors import UsageError
@@ -13,21 +13,41 @@ _SWITCHES |= {"false": False, "off": False, "no": False, "0": False}
 # The most that users may set, by the last word of a setting's name.
 _MOST = {"width": 4096, "units": 4096, "hidden": 4096, "layers": 64, "granularities": 64}
 _MOST_OF_ANY = 10**9
-PLENTY = 200_000  # words: the largest treebank that the defaults were tuned on
+LARGE_TREEBANK = 200_000  # words: the largest that the defaults were tuned on
+
+
+@dataclass(frozen=True)
+class Amount:
+    """Of training data, in words."""
+
+    gold: int
+    silver: int = 0
+
+    @property
+    def words(self) -> int:
+        return self.gold + self.silver
+
+    def interpolate(self, small: float, large: float, taught: float | None = None) -> float:
+        """Between the values for 20,000 words, for 200,000, and for two million with silver."""
+        decades = math.log10(self.words / LARGE_TREEBANK)
+        if decades > 0 and self.silver and taught is not None:
+            return large + (taught - large) * min(decades, 1)
+        return large + (small - large) * min(max(-decades, 0), 1)
 
 
 @dataclass(frozen=True)
 class Config(Optimiser):
     """Fields are int, float, bool, str or Literal. No number is negative."""
 
+    SHAPE: ClassVar[tuple[str, ...]] = ()  # the settings that parsing needs; the rest is recipe
     POSITIVE: ClassVar[tuple[str, ...]] = ("epochs", "batch_words", "learning_rate")
     RATES: ClassVar[tuple[str, ...]] = ("learning_rate",)
-    LOSS_SETTINGS: ClassVar[tuple[str, ...]] = ("loss", "clip_scores")
 
     epochs: int = 10
     batch_words: int = 800
     schedule: Literal["linear", "constant"] = "linear"  # linear: flat for a third, then down to 0
     warmup_steps: int = 50
+    may_keep_init: bool = False  # the --init model counts as epoch 0, and wins if it is best on dev
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -43,46 +63,49 @@ class Config(Optimiser):
         return ["FORM", "UPOS"]
 
     def varied_shares(self) -> tuple[float, float]:
-        """Of the sentences that training retypes; and title case's weight among their styles."""
+        """The share of sentences that data augmentation changes, and title case's weight in it."""
         return 0.0, 0.0
 
+    def shape(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if key in self.SHAPE}
+
+    def recipe(self) -> dict[str, Any]:
+        return {key: value for key, value in asdict(self).items() if key not in self.SHAPE}
+
     @classmethod
-    def defaults(cls, words: int, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """The defaults that depend on the treebank's size, or on the user's settings."""
+    def defaults(cls, amount: Amount, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The defaults that depend on the amount of data, or on the user's settings."""
         return {}
 
     @classmethod
-    def taught_defaults(cls, words: int, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """In place of `defaults`, for this many gold and silver words together."""
-        found = cls.defaults(words, settings)
-        epochs = cls.defaults(min(words, PLENTY), settings).get("epochs", cls.epochs)
-        return found | {"epochs": max(round(epochs * min(PLENTY / words, 1) ** 0.6), 1)}
+    def for_training(
+        cls, words: int, settings: Mapping[str, Any], silver: int = 0,
+        start: Self | None = None, *, is_transfer: bool = False,
+    ) -> Self:  # fmt: skip
+        """The settings of a run: the user's, over the defaults for this much data.
+
+        Of the model to `start` from, only the shape carries over. Fine-tuning is gentle, unless
+        it is a transfer to another language, where there is little to spare.
+        """
+        chosen, amount = _within_limits(cls.typed(settings)), Amount(words, silver)
+        shape = {} if start is None else start.shape()
+        for key in chosen.keys() & shape.keys():
+            if chosen[key] != shape[key]:
+                raise UsageError(f"{key} is fixed by the --init model, at {shape[key]}")
+        found = asdict(cls()) | cls.defaults(amount, shape | chosen)
+        if amount.silver and amount.words > LARGE_TREEBANK:
+            usual = cls.defaults(Amount(LARGE_TREEBANK), shape | chosen)["epochs"]
+            found["epochs"] = max(round(usual * (LARGE_TREEBANK / amount.words) ** 0.6), 1)
+        if start is not None and is_transfer:
+            found |= {key: found[key] / 2 for key in cls.RATES}
+        elif start is not None:
+            found |= {key: found[key] / 6 for key in cls.RATES}
+            found["epochs"] = math.ceil(found["epochs"] / 4)
+        return cls(**(found | shape | chosen))
 
     @classmethod
-    def for_training(cls, words: int, settings: Mapping[str, Any], silver: int = 0) -> Self:
-        typed = _within_limits(cls.typed(settings))
-        defaults = cls.taught_defaults if silver else cls.defaults
-        return cls(**(defaults(words + silver, typed) | typed))
-
-    def for_fine_tuning(self, words: int, settings: Mapping[str, Any], silver: int = 0) -> Self:
-        """The same network, with a schedule that suits the new data and spares old weights."""
-        typed = _within_limits(self.typed(settings))
-        schedule = {field.name for field in fields(Config)}
-        for key, value in typed.items():
-            trains_only = (
-                key in schedule or "dropout" in key or key in self.LOSS_SETTINGS + self.RATES
-            )
-            if not trains_only and value != getattr(self, key):
-                raise UsageError(f"{key} is fixed by the --init model, at {getattr(self, key)}")
-        fresh = self.for_training(words, {k: v for k, v in typed.items() if k in schedule}, silver)
-        defaults = {key: getattr(fresh, key) for key in schedule}
-        defaults |= {key: getattr(fresh, key) / 6 for key in self.RATES}
-        defaults["epochs"] = -(-fresh.epochs // 4)
-        return replace(self, **(defaults | typed))
-
-    @classmethod
-    def from_saved(cls, settings: Mapping[str, Any]) -> Self:
-        return cls(**cls.typed(settings))
+    def from_saved(cls, shape: Mapping[str, Any]) -> Self:
+        return cls(**cls.typed(shape))
 
     @classmethod
     def typed(cls, settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -36,8 +36,8 @@ def checkpoint_path(output: PathName) -> Path | None:
 class Checkpoint:
     """`identity` names all that the run depends on, in words for the user."""
 
-    def __init__(self, output: PathName, trainer: Trainer, identity: dict[str, Any]):
-        self._path = checkpoint_path(output)
+    def __init__(self, path: Path | None, trainer: Trainer, identity: dict[str, Any]):
+        self._path = path
         self._trainer, self._identity = trainer, identity
 
     def start(self, resume: bool) -> None:
@@ -85,13 +85,14 @@ class Checkpoint:
         best = "best" if "best" in meta else "weights"
         self._trainer.progress = Progress(
             int(meta["epoch"]),
-            int(meta.get("step", 0)),
-            float(meta.get("loss", 0)),
+            int(meta["step"]),
+            float(meta["loss"]),
             int(meta["best_epoch"]),
             dict(meta["best_scores"]),
+            dict(meta["best_summary"]),
             {
                 name: state.array(f"{best}.{name}", np.float32, param.value.shape)
                 for name, param in self._trainer.model.params.items()
-                if meta["best_epoch"]  # none counts before pruning is done
+                if meta["best_scores"]
             },
         )

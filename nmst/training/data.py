@@ -4,12 +4,13 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from nmst.core.arrays import Array
+from nmst.core.hashing import HASH_MULTIPLIER
 from nmst.core.minibatches import MAX_MATRIX_WORDS
 from nmst.core.sentences import Sentences
 from nmst.core.type_counts import TypeCounts
@@ -18,12 +19,16 @@ from nmst.formats.conll.corpus import Corpus
 from nmst.formats.conll.heads import head_faults
 from nmst.formats.conll.reader import read_file
 from nmst.machine.files import PathName, source_name
+from nmst.training.folds import split_folds
 from nmst.training.roots import RootCount
 from nmst.words.cleaning import cleaned_columns
 
 _LISTED_FAULTS = 20
-_HELD_OUT_SHARE = 20  # one sentence in this many
-_MAX_HELD_OUT = 1000
+_TINY_WORDS = 10_000  # a treebank with fewer has no sentence to spare, and is quickly trained twice
+_TRIAL_FOLDS = 5  # of which a tiny treebank sets one aside
+_LEAST_FOR_A_TRIAL = 10  # sentences
+_HELD_OUT_STRIDE, _MAX_HELD_OUT = 20, 1000  # in sentences, for a larger treebank
+_MOST_REPEATED = 0.3  # of the dev words. Greetings and headings recur in any treebank
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +36,11 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Treebank:
     train: Corpus
-    dev: Sentences
+    dev: Sentences | None  # without one, the last epoch is kept
     files: list[dict[str, Any]]  # name and size of each training file
+    annotated: Array  # the sentences of `train` that have arcs
     silver: Corpus | None = None
+    whole: Corpus | None = None  # train and dev, if the final model is to learn from both
 
     @property
     def silver_words(self) -> int:
@@ -71,8 +78,12 @@ def read_treebank(
     *,
     partial: bool,
     encoding: str | None = None,
+    holds_out: bool = True,
 ) -> Treebank:
-    """With `partial`, words may lack HEAD or DEPREL. Raises one error that lists all faults."""
+    """With `partial`, words may lack HEAD or DEPREL. Raises one error that lists all faults.
+
+    With `holds_out`, some sentences stand in for a missing dev file.
+    """
     faults, roots, sizes, has_arcs = _Faults(), RootCount(), [], []
 
     def chunks() -> Iterator[Sentences]:
@@ -91,14 +102,14 @@ def read_treebank(
     faults.check()
     kept = _without_huge(train, source_name(paths[0]))
     kept = np.setdiff1d(kept, roots.strays())
-    if dev_chunks:
-        dev_sentences = Sentences.concatenate(dev_chunks)
-    else:
-        held = _held_out(kept[np.concatenate(has_arcs)[kept]], len(kept))
-        dev_sentences, kept = train.read(held if len(held) else kept), np.setdiff1d(kept, held)
-    train = train.subset(kept)
+    train, annotated = train.subset(kept), np.flatnonzero(np.concatenate(has_arcs)[kept])
     _report_gaps(train.type_counts)
-    return Treebank(train, dev_sentences, sizes)
+    data = Treebank(train, None, sizes, annotated)
+    if dev is None:
+        return _with_held_out(data) if holds_out else data
+    dev_sentences = Sentences.concatenate(dev_chunks)
+    _refuse_repeats(train, dev_sentences, source_name(dev))
+    return replace(data, dev=dev_sentences)
 
 
 def _read(
@@ -142,10 +153,44 @@ def _report_gaps(train: TypeCounts) -> None:
         )
 
 
-def _held_out(annotated: Array, total: int) -> Array:
-    stride = max(_HELD_OUT_SHARE, len(annotated) // _MAX_HELD_OUT)
-    if len(held := annotated[stride - 1 :: stride]):
-        log.info(f"no --dev: set aside {len(held):,} of {total:,} sentences to pick an epoch")
-    else:
+def _with_held_out(data: Treebank) -> Treebank:
+    whole, annotated = data.train, data.annotated
+    if len(annotated) < _LEAST_FOR_A_TRIAL:
         log.info("no --dev, and too few sentences to set any aside: dev scores are on TRAIN itself")
-    return held
+        return data
+    if is_tiny := whole.lengths[annotated].sum() < _TINY_WORDS:
+        held = annotated[split_folds(len(annotated), _TRIAL_FOLDS)[-1]]
+    else:
+        stride = min(max(_HELD_OUT_STRIDE, len(annotated) // _MAX_HELD_OUT), len(annotated))
+        held = annotated[stride - 1 :: stride]
+    purpose = "for a trial run" if is_tiny else "to pick an epoch"
+    log.info(f"no --dev: set aside {len(held):,} of {len(whole):,} sentences {purpose}")
+    rest = np.delete(np.arange(len(whole)), held)
+    return replace(
+        data,
+        train=whole.subset(rest),
+        dev=whole.read(held),
+        annotated=np.flatnonzero(np.isin(rest, annotated)),
+        whole=whole if is_tiny else None,
+    )
+
+
+def _refuse_repeats(train: Corpus, dev: Sentences, source: str) -> None:
+    learned = np.concatenate([_sentence_keys(window) for window in train.windows()])
+    is_repeat = np.isin(_sentence_keys(dev), learned)
+    if dev.lengths[is_repeat].sum() > _MOST_REPEATED * dev.word_count:
+        raise InputError(
+            f"{is_repeat.sum():,} of its {len(dev):,} sentences are in the training data too, "
+            "which would make the scores and the probabilities too high; give other sentences, "
+            "or leave out --dev",
+            source,
+            int(dev.lines[dev.offsets[is_repeat.argmax()]]),
+        )
+
+
+def _sentence_keys(sentences: Sentences) -> Array:
+    """A hash of each sentence's forms, in their order."""
+    starts = sentences.offsets[:-1]
+    positions = np.arange(sentences.word_count) - starts.repeat(sentences.lengths)
+    weights = HASH_MULTIPLIER ** positions.astype(np.uint64)
+    return np.add.reduceat(sentences.column("form").hashes() * weights, starts)

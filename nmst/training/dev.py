@@ -1,16 +1,43 @@
-"""Scores on the dev set, after each epoch."""
+"""Scores on held-out sentences, and how far to trust them."""
 
+import math
 import re
-from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+import numpy as np
+
+from nmst.core.arrays import Array
 from nmst.core.batch import Batch
 from nmst.core.minibatches import minibatches
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
-from nmst.machine.team import Team
+from nmst.machine.team import ALONE, Team
 from nmst.models.base import Model
 
 _TAG_SCORES = {"UPOS": "upos", "XPOS": "xpos", "FEATS": "feats"}
+_Z = 1.96  # for 95% of a normal distribution
+
+
+@dataclass(frozen=True)
+class Tally:
+    counts: dict[str, Array]  # for each score, (B, 2): a sentence's right and scored words
+
+    @classmethod
+    def joined(cls, tallies: Sequence["Tally"]) -> "Tally":
+        names = [name for name in tallies[0].counts if all(name in t.counts for t in tallies)]
+        return cls({name: np.vstack([tally.counts[name] for tally in tallies]) for name in names})
+
+    def scores(self) -> dict[str, float]:
+        """Accuracies in per cent, over annotated words, with label subtypes cut."""
+        totals = {name: counts.sum(axis=0).tolist() for name, counts in self.counts.items()}
+        return {name: round(100 * right / of, 2) for name, (right, of) in totals.items() if of}
+
+    def summary(self) -> dict[str, float]:
+        """The size of the dev set, and half the width of a 95% interval for its LAS."""
+        right, words = self.counts["LAS"][self.counts["LAS"][:, 1] > 0].T
+        margin = round(100 * _margin(right, words), 2)
+        return {"sentences": len(words), "words": int(words.sum()), "margin": margin}
 
 
 class DevSet:
@@ -19,37 +46,47 @@ class DevSet:
         runs = minibatches(sentences, model.word_cost)
         self._runs = [(run, model.encode(run, gold=False)) for run in runs]
 
-    def scores(self, team: Team) -> dict[str, float]:
-        """Accuracies in per cent, over annotated words, with label subtypes cut."""
+    def tally(self, team: Team = ALONE) -> Tally:
         predictor = self._model.reference_predictor()  # so that the cost of rounding can be seen
 
-        def count(run: tuple[Sentences, Batch]) -> dict[str, tuple[int, int]]:
-            return _count(run[0], predictor.predict(run[1]))
+        def count(run: tuple[Sentences, Batch]) -> Tally:
+            sentences, batch = run
+            return _count(sentences, predictor.predict(batch))
 
-        right: Counter[str] = Counter()
-        total: Counter[str] = Counter()
-        for counts in team.map(count, self._runs):
-            for name, (run_right, run_total) in counts.items():
-                right[name] += run_right
-                total[name] += run_total
-        return {name: round(100 * right[name] / total[name], 2) for name in total if total[name]}
+        return Tally.joined(team.map(count, self._runs))
 
 
-def _count(gold: Sentences, predicted: dict[str, Strings]) -> dict[str, tuple[int, int]]:
+def _count(gold: Sentences, predicted: dict[str, Strings]) -> Tally:
+    def by_sentence(is_right: Array, is_scored: Array) -> Array:
+        return np.add.reduceat(np.column_stack([is_right, is_scored]), gold.offsets[:-1], dtype=int)
+
     heads, labels = gold.column("head"), gold.column("deprel")
-    annotated = int((~heads.is_blank()).sum())
-    attached = predicted["head"].numbers() == heads.numbers()
-    same_label = _types(predicted["deprel"]).hashes() == _types(labels).hashes()
+    is_attached = predicted["head"].numbers() == heads.numbers()
+    is_labelled = _relations(predicted["deprel"]).hashes() == _relations(labels).hashes()
     counts = {
-        "UAS": (int(attached.sum()), annotated),
-        "LAS": (int((attached & (same_label | labels.is_blank())).sum()), annotated),
+        "UAS": by_sentence(is_attached, ~heads.is_blank()),
+        "LAS": by_sentence(is_attached & (is_labelled | labels.is_blank()), ~heads.is_blank()),
     }
     for score, name in _TAG_SCORES.items():
         if name in predicted:
-            same = predicted[name].hashes() == gold.column(name).hashes()
-            counts[score] = int(same.sum()), len(same)
-    return counts
+            is_same = predicted[name].hashes() == gold.column(name).hashes()
+            counts[score] = by_sentence(is_same, np.ones_like(is_same))
+    return Tally(counts)
 
 
-def _types(labels: Strings) -> Strings:
+def _relations(labels: Strings) -> Strings:
     return labels.map(lambda text: re.sub(":.*", "", text))
+
+
+def _margin(right: Array, words: Array) -> float:
+    """Errors cluster in sentences, so the sentence is the unit: this is a ratio estimator's."""
+    count, total = len(words), int(words.sum())
+    if count < 2:
+        return 1.0
+    residuals = right - words * right.sum() / total
+    clustered = math.sqrt(np.square(residuals).sum() * count / (count - 1)) / total
+    # Agresti and Coull's, for a few sentences that happen to agree.
+    share = (right.sum() + 2) / (total + 4)
+    binomial = math.sqrt(share * (1 - share) / (total + 4))
+    student_t = _Z + 2.4 / (count - 1) + 3 / (count - 1) ** 2  # near enough, from 4 sentences on
+    return float(max(student_t * clustered, _Z * binomial))

@@ -11,11 +11,11 @@ from threadpoolctl import threadpool_limits
 
 from nmst.errors import InputError
 from nmst.machine.memory import reuse_freed_memory
-from nmst.machine.team import Team
+from nmst.machine.team import ALONE, Team
 from nmst.models.base import Model
 from nmst.nn.pruning import Pruner
 from nmst.training.data import Treebank
-from nmst.training.dev import DevSet
+from nmst.training.dev import DevSet, Tally
 from nmst.training.progress import Progress, ProgressLog
 from nmst.training.sampler import EpochSampler
 from nmst.training.steps import Stepper
@@ -32,7 +32,7 @@ class Trainer:
     def __init__(self, model: Model, data: Treebank, seed: int, threads: int):
         self.model, self.progress = model, Progress()
         self._config, self._seed, self._team = model.config, seed, Team(threads)
-        self._dev = DevSet(model, data.dev)
+        self._dev = None if data.dev is None else DevSet(model, data.dev)
         epochs = model.config.epochs
         self._sampler = EpochSampler(data.train, data.silver, epochs, model.config.batch_words)
         self._epoch_steps = self._sampler.batch_count
@@ -42,7 +42,7 @@ class Trainer:
         self.descent = self._stepper.descent
 
     def run(self, save: Callable[[], None], side_job: Callable[[Event], Result]) -> Result:
-        """Train to the last epoch, then put the best epoch's weights in the model.
+        """Train to the last epoch, then put the weights that did best on dev in the model.
 
         Gives the result of `side_job`, which has one of the threads until it is done.
         It should give up once its event is set.
@@ -52,6 +52,8 @@ class Trainer:
         with threadpool_limits(1), self._team.helpers as helpers:
             try:
                 started = helpers.submit(side_job, stop) if self._team.size > 1 else None
+                if self._config.may_keep_init and self._dev and not self._steps_done:
+                    self._keep_if_best(self._dev.tally(self._team))
                 self._run_epochs(save)
                 return started.result() if started else side_job(stop)
             except FloatingPointError:
@@ -61,6 +63,8 @@ class Trainer:
                 ) from None
             finally:
                 stop.set()
+                for param in self.model.params.values():
+                    param.team = ALONE  # the team's threads end here
 
     @property
     def _steps_done(self) -> int:
@@ -74,11 +78,13 @@ class Trainer:
         with closing(ProgressLog(epochs, self._epoch_steps, self._steps_done)) as progress_log:
             while progress.epoch < epochs:
                 loss = self._finish_epoch(pruner, progress_log, save)
-                scores = self._dev.scores(self._team)
-                if progress.epoch >= first_kept_epoch:
-                    self._keep_if_best(scores)
+                tally = self._dev.tally(self._team) if self._dev else None
+                if tally is None:
+                    progress.best_epoch = progress.epoch
+                elif progress.epoch >= first_kept_epoch:
+                    self._keep_if_best(tally)
                 save()
-                progress_log.epoch_done(progress.epoch, loss, scores)
+                progress_log.epoch_done(progress.epoch, loss, tally.scores() if tally else {})
         for name, weights in progress.best_weights.items():
             self.model.params[name].value[...] = weights
 
@@ -102,8 +108,9 @@ class Trainer:
         progress.epoch, progress.step, progress.loss = progress.epoch + 1, 0, 0.0
         return loss
 
-    def _keep_if_best(self, scores: dict[str, float]) -> None:
-        progress, params = self.progress, self.model.params
-        if scores.get("LAS", 0) >= progress.best_scores.get("LAS", 0):
+    def _keep_if_best(self, tally: Tally) -> None:
+        progress, params, scores = self.progress, self.model.params, tally.scores()
+        if scores["LAS"] >= progress.best_scores.get("LAS", 0):
             progress.best_epoch, progress.best_scores = progress.epoch, scores
+            progress.best_summary = tally.summary()
             progress.best_weights = {name: param.value.copy() for name, param in params.items()}

@@ -3,6 +3,7 @@
 import logging
 import time
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -23,6 +24,7 @@ class Progress:
     loss: float = 0.0  # of those steps
     best_epoch: int = 0
     best_scores: dict[str, float] = field(default_factory=dict)
+    best_summary: dict[str, Any] = field(default_factory=dict)  # see `Tally.summary`
     best_weights: dict[str, Array] = field(default_factory=dict)
 
 

@@ -9,14 +9,17 @@ import numpy as np
 from nmst.core.minibatches import MAX_MATRIX_WORDS
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
-from nmst.core.type_counts import TypeCounts
 from nmst.core.vocab import Vocab
 from nmst.errors import InputError
 from nmst.formats.conll.corpus import Corpus
 from nmst.formats.conll.heads import head_faults
+from nmst.formats.conll.predictions import without_alternatives
 from nmst.formats.conll.reader import read_file
 from nmst.machine.files import PathName, source_name
+from nmst.training.start import forms_of
 from nmst.words.cleaning import cleaned_columns
+from nmst.words.markup import Markup
+from nmst.words.punctuation import StandIns
 
 _NAMED_FAULTS = 5
 _FOREIGN_SHARE = 0.02  # of the words, whose label the treebank lacks
@@ -25,8 +28,10 @@ _DOUBTED = re.compile(rb"HeadProb=0\.[0-5]")  # under 0.6
 log = logging.getLogger(__name__)
 
 
-def read_silver(paths: Sequence[PathName], gold: TypeCounts, encoding: str | None) -> Corpus:
+def read_silver(paths: Sequence[PathName], treebank: Corpus) -> Corpus:
+    """The files are in UTF-8, as parsers write them, whatever the treebank's encoding."""
     skipped = foreign = 0
+    gold, stand_ins = treebank.type_counts, StandIns(forms_of(treebank))
     labels = Vocab.count(gold.column("deprel"))
 
     def skip(fault: InputError) -> None:
@@ -37,14 +42,17 @@ def read_silver(paths: Sequence[PathName], gold: TypeCounts, encoding: str | Non
 
     def chunks(path: PathName) -> Iterator[Sentences]:
         nonlocal foreign
-        for chunk in read_file(path, "conllu", skip, encoding=encoding, choices=()):
+        for chunk in without_alternatives(read_file(path, "conllu", skip, choices=())):
             faults = _faults(chunk, gold.single_root)
             for fault in faults.values():
                 skip(fault)
-            if len(kept := np.delete(np.arange(len(chunk)), [*faults])):
+            markup = Markup.find(chunk)  # which a parser never sees
+            left_out = [*faults, *(markup.markers if markup else ())]
+            if len(kept := np.delete(np.arange(len(chunk)), left_out)):
                 chunk = chunk.select(kept)
                 foreign += int((labels.ids(chunk.column("deprel")) < 0).sum())
-                yield _stripped(chunk)
+                cleaned = chunk.with_columns(cleaned_columns(chunk, "form", "lemma"))
+                yield _stripped(stand_ins.applied(cleaned))
 
     silver = Corpus(chunk for path in paths for chunk in chunks(path))
     if not len(silver):
@@ -73,7 +81,7 @@ def _faults(chunk: Sentences, single_root: bool) -> dict[int, InputError]:
 def _stripped(chunk: Sentences) -> Sentences:
     """Without the arcs that the teacher doubts, nor what training never reads: half the bytes."""
     blanks = Strings.repeated("_", chunk.word_count)
-    columns = cleaned_columns(chunk, "form", "lemma") | {"misc": blanks, "deps": blanks}
+    columns = {"misc": blanks, "deps": blanks}
     doubted = np.zeros(chunk.word_count, bool)
     doubted[chunk.column("misc").holding(_DOUBTED)] = True
     columns |= {name: chunk.column(name).replaced(doubted, blanks) for name in ("head", "deprel")}

@@ -1,57 +1,78 @@
-"""The model that training starts from: a new one, or a saved one that grows."""
+"""The model that training starts from: a new one, or a saved one that is fine-tuned."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from nmst.bundles.bundle import Bundle
 from nmst.core.vocab import Vocab
-from nmst.embeddings.files import read_vectors, report_coverage
-from nmst.errors import UsageError
+from nmst.embeddings.vectors import Vectors
 from nmst.formats.conll.corpus import Corpus
-from nmst.machine.files import PathName
 from nmst.models import model_class
-from nmst.models.base import Can, Model
+from nmst.models.base import Model
 from nmst.training.data import Treebank
+from nmst.training.dev import DevSet
+from nmst.words.lemmatizer.lexicon import Lexicon
 
 _COUNTED_WORDS = 5_000_000  # of silver text: counting more would only take more memory
+_PROBE_WORDS = 1500
+_KNOWN_LANGUAGE_SHARE = 0.75  # of its own dev UAS or UPOS; an unrelated language gets half at most
+# The credit that the old data asks for still holds; these may not.
+_STALE_FACTS = ("treebank", "recipe", "test", "silver", "teacher")
+_LANGUAGE_FACTS = ("language", "lang")
 
 
-def new_bundle(
-    architecture: str,
-    settings: Mapping[str, Any],
-    data: Treebank,
-    vectors: PathName | None,
-    rng: np.random.Generator,
-) -> Bundle:
-    train, kind, table = data.train, model_class(architecture, settings), None
-    if vectors is not None:
-        table = read_vectors(vectors).standardised()
-        report_coverage(table, train.type_counts.column("form"), train.type_counts.counts)
-    config = kind.Config.for_training(train.word_count, settings, data.silver_words)
-    model = _with_silver(kind.build(config, train, table, rng), data.silver)
-    return Bundle(architecture, model, _forms(train), {"files": []})
+@dataclass(frozen=True)
+class Plan:
+    """All that a run depends on, but for its trees."""
+
+    architecture: str
+    settings: Mapping[str, Any]
+    seed: int = 0
+    threads: int = 1
+    vectors: Vectors | None = None
+    init: Bundle | None = None
+    is_transfer: bool = False  # `init` is of another language
+    lexicon: Lexicon | None = None
+    paragraphs: Sequence[str] = ()  # plain text, for the tokenizer and the lemmatiser
+
+    @property
+    def keeps_language(self) -> bool:
+        return self.init is not None and not self.is_transfer
 
 
-def grown_bundle(
-    old: Bundle, settings: Mapping[str, Any], data: Treebank, rng: np.random.Generator
-) -> Bundle:
-    if Can.FINE_TUNE not in old.model.can:
-        raise UsageError(f"{old.architecture} models cannot be fine-tuned")
-    train = data.train
-    config = old.model.config.for_fine_tuning(train.word_count, settings, data.silver_words)
+def knows_language(bundle: Bundle, train: Corpus) -> bool:
+    """Whether the model does nearly as well on a sample of this treebank as on its own."""
+    scores = DevSet(bundle.model, train.sample(_PROBE_WORDS)).tally().scores()
+    usual = bundle.record["dev"]
+    names = {"UAS", "UPOS"} & scores.keys() & usual.keys()
+    return any(scores[name] >= _KNOWN_LANGUAGE_SHARE * usual[name] for name in names)
+
+
+def starting_bundle(plan: Plan, data: Treebank) -> Bundle:
+    train, old, rng = data.train, plan.init, np.random.default_rng([plan.seed, 0])
+    kind = type(old.model) if old else model_class(plan.architecture, plan.settings)
+    config = kind.Config.for_training(
+        train.word_count, plan.settings, data.silver_words,
+        old.model.config if old else None, is_transfer=plan.is_transfer,
+    )  # fmt: skip
+    if old is None:
+        model = _with_silver(kind.build(config, train, plan.vectors, rng), data.silver)
+        return Bundle(plan.architecture, model, forms_of(train), {"files": []})
+    record = {key: value for key, value in old.record.items() if key not in _STALE_FACTS}
+    if plan.is_transfer:  # only the network is of use: not the tokenizer, lemmas or rules
+        model = _with_silver(old.model.transferred(config, train, rng), data.silver)
+        record = {key: value for key, value in record.items() if key not in _LANGUAGE_FACTS}
+        return Bundle(plan.architecture, model, forms_of(train), record)
     model = _with_silver(old.model.grown(config, train, rng), data.silver)
-    # The old data's source, licence and credit still hold; its language and scores may not.
-    stale = ("language", "treebank", "recipe", "test")
-    record = {key: value for key, value in old.record.items() if key not in stale}
-    return replace(old, model=model, words=old.words.extended(_forms(train)), record=record)
+    return replace(old, model=model, words=old.words.extended(forms_of(train)), record=record)
+
+
+def forms_of(train: Corpus) -> Vocab:
+    return Vocab.count(train.type_counts.column("form").composed(), train.type_counts.counts)
 
 
 def _with_silver(model: Model, silver: Corpus | None) -> Model:
     return model if silver is None else model.with_words(silver.thinned(_COUNTED_WORDS).type_counts)
-
-
-def _forms(train: Corpus) -> Vocab:
-    return Vocab.count(train.type_counts.column("form").composed(), train.type_counts.counts)

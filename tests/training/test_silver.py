@@ -83,10 +83,31 @@ def test_an_arc_that_the_teacher_doubts_is_left_open(tmp_path):
         for i, misc in enumerate(["_", "HeadProb=0.599|LabelProb=1.000", "HeadProb=0.600"], 1)
     ]
     (path := tmp_path / "silver.conllu").write_text("".join(rows) + "\n")
-    gold = Corpus([read_bytes(DEMO_TRAIN.read_bytes())]).type_counts
-    read = read_silver([path], gold, None).read(np.arange(1))
+    gold = Corpus([read_bytes(DEMO_TRAIN.read_bytes())])
+    read = read_silver([path], gold).read(np.arange(1))
     assert read.column("head").to_list() == ["0", "_", "2"]
     assert read.column("deprel").to_list() == ["obj", "_", "obj"]
+
+
+def test_only_the_best_of_several_parses_is_learned(cli, tiny_model, tmp_path):
+    path = tmp_path / "silver.conllu"
+    cli("parse", DEMO_DEV, "-m", tiny_model("joint"), "--kbest", 3, "-o", path)
+    assert "# rank = 3" in path.read_text("utf-8")
+    gold = Corpus([read_bytes(DEMO_TRAIN.read_bytes())])
+    assert len(read_silver([path], gold)) == len(read_bytes(DEMO_DEV.read_bytes()))
+
+
+def test_silver_is_utf8_whatever_the_encoding_of_the_treebank(cli, tmp_path, monkeypatch):
+    seen = []
+    monkeypatch.setattr(
+        "nmst.training.start._with_silver",
+        lambda model, silver: seen.append(silver.read().column("form").to_list()) or model,
+    )
+    (gold := tmp_path / "gold.conllu").write_text(tree(("über", 0, "root")), "latin-1")
+    (silver := tmp_path / "silver.conllu").write_text(tree(("für", 0, "root")), "utf-8")
+    flags = ["--encoding", "latin-1", "--epochs", 1, *QUICK[2:], "-o", tmp_path / "m"]
+    assert cli("train", gold, "--silver", silver, *flags).exit_code == 0
+    assert seen == [["für"]]
 
 
 def test_silver_with_no_usable_tree_is_an_error(teach, tmp_path):

@@ -11,7 +11,7 @@ from nmst.errors import InputError, UsageError
 from nmst.models.edge_mlp.config import EdgeConfig
 from nmst.models.joint.config import JointConfig
 from nmst.training.checkpoint import Checkpoint
-from nmst.training.dev import DevSet
+from nmst.training.dev import DevSet, Tally
 from tests.columns import chain_sentence, without, word_line, word_rows
 from tests.paths import CLEAN, DEMO_DEV, DEMO_TRAIN, INPUTS
 
@@ -26,13 +26,18 @@ def model(tmp_path):
 
 @pytest.fixture
 def train(cli, model):
-    return lambda *flags, text=DEMO: cli("train", "-", "-o", model, *QUICK, *flags, stdin=text)
+    def run(*flags, text=DEMO, dev=("--dev", DEMO_DEV)):
+        return cli("train", "-", "-o", model, *QUICK, *dev, *flags, stdin=text)
+
+    return run
 
 
 @pytest.fixture
 def falling_scores(monkeypatch):
     falling = iter(range(90, 0, -1))
-    monkeypatch.setattr(DevSet, "scores", lambda *_: {"LAS": next(falling)})
+    monkeypatch.setattr(
+        DevSet, "tally", lambda *_: Tally({"LAS": np.array([[next(falling), 100]])})
+    )
 
 
 def test_a_seed_and_a_thread_count_give_one_model(train, model):
@@ -55,7 +60,9 @@ def test_several_threads_learn_what_one_does(model, arch, Config, several):
         settings |= {"size": "small", "tokenizer": False}
     weights = []
     for threads in (1, several):
-        nmst.train(DEMO_TRAIN, model, arch=arch, epochs=2, threads=threads, settings=settings)
+        nmst.train(
+            DEMO_TRAIN, model, dev=DEMO_DEV, arch=arch, epochs=2, threads=threads, settings=settings
+        )
         weights.append(Bundle.load(model).model.params)
     for name, param in weights[0].items():
         assert param.value == pytest.approx(weights[1][name].value, abs=5e-3)
@@ -67,7 +74,9 @@ def test_data_that_is_streamed_gives_the_weights_of_data_held_whole(model, arch,
         settings = {"size": "small", "tokenizer": False, "variation": 0} if arch == "joint" else {}
         if arch == "combined":  # it draws for each word type, in the order of their first use
             settings = {"rare_word_count": 0}
-        nmst.train(DEMO_TRAIN, model, arch=arch, epochs=2, threads=1, settings=settings)
+        nmst.train(
+            DEMO_TRAIN, model, dev=DEMO_DEV, arch=arch, epochs=2, threads=1, settings=settings
+        )
         return Bundle.load(model).model.params
 
     whole = weights()
@@ -81,7 +90,7 @@ def test_data_that_is_streamed_gives_the_weights_of_data_held_whole(model, arch,
 
 def test_logs_each_epoch_and_keeps_the_best(train, model):
     flags = ["--set", "learning_rate=0.05", "--set", "density=1"]
-    log = train("--dev", DEMO_DEV, "--epochs", 6, *flags).stderr
+    log = train("--epochs", 6, *flags).stderr
     scores = [float(line.split("LAS ")[1].split()[0]) for line in log.split("\n") if "ETA" in line]
     record = Bundle.load(model).record
     assert len(scores) == 6
@@ -95,7 +104,7 @@ def pruned_weights(path):
 
 
 def test_no_epoch_is_kept_before_pruning_ends(train, model, falling_scores):
-    train("--dev", DEMO_DEV, "--epochs", 10, "--set", "density=0.25")
+    train("--epochs", 10, "--set", "density=0.25")
     assert Bundle.load(model).record["epoch"] == 6
     assert (pruned_weights(model) != 0).mean() == pytest.approx(0.25, abs=0.002)
 
@@ -136,8 +145,11 @@ def test_a_failed_run_does_not_wait_for_its_tokenizer(train, monkeypatch):
     assert "tokenizer:" not in result.stderr
 
 
-def test_without_dev_a_share_is_set_aside(train):
-    assert "set aside 2 of 46 sentences" in train().stderr
+def test_without_dev_a_share_of_a_larger_treebank_picks_the_epoch(train, model, monkeypatch):
+    monkeypatch.setattr("nmst.training.data._TINY_WORDS", 300)
+    log = train(dev=()).stderr
+    assert "set aside 2 of 46 sentences to pick an epoch" in log
+    assert log.count("training joint on") == log.count("training joint on 44 sentences") == 1
 
 
 def test_lists_the_first_twenty_bad_sentences_and_counts_all(train, model):
@@ -166,7 +178,7 @@ def test_fills_only_the_columns_that_training_had(cli, train, model, blank, fill
 def test_copes_with_thousands_of_feats_and_a_new_dev_label(train, model, tmp_path):
     lines = [word_line(1).replace("_\t0", f"A={i % 60}|B={i // 60}\t0") for i in range(3000)]
     dev = tmp_path / "dev.conllu"
-    dev.write_text(word_line(1) + word_line(2).replace("dep", "novel"))
+    dev.write_text(word_line(1) + word_line(2).replace("dep", "novel") + word_line(3))
     result = train("--dev", dev, "--epochs", 1, text="\n".join([*lines, chain_sentence(2)]))
     assert result.exit_code == 0
     assert len(Bundle.load(model).model.tagset) == 3001
@@ -179,7 +191,7 @@ def test_a_treebank_with_several_roots_may_give_several(train, model):
 
 def test_a_stray_second_root_is_named_and_the_rule_stays(train, model):
     stray = "# sent_id = odd\n" + word_line(1) + word_line(2, head=0) + "\n"
-    log = train("--dev", DEMO_DEV, text=stray + DEMO).stderr
+    log = train(text=stray + DEMO).stderr
     assert "<stdin>:3: a second root in sentence 'odd'" in log
     assert "training joint on 46 sentences" in log
     assert Bundle.load(model).model.labels.single_root
@@ -257,7 +269,19 @@ def test_a_resumed_run_ends_with_the_same_model(train, model, break_after, epoch
 
 
 def test_resumes_after_kill_9(cli, spawn, model):
-    command = ["train", DEMO_TRAIN, "-o", model, *QUICK, "--epochs", 12, "--threads", 1]
+    command = [
+        "train",
+        DEMO_TRAIN,
+        "--dev",
+        DEMO_DEV,
+        "-o",
+        model,
+        *QUICK,
+        "--epochs",
+        12,
+        "--threads",
+        1,
+    ]
     cli(*command)
     whole = model.read_bytes()
     model.write_text("older")

@@ -1,12 +1,13 @@
-"""From the settings and the record of formats 1 and 2 to today's."""
+"""From the settings of formats 1 and 2 to today's."""
 
 from nmst.core.state import State
+from nmst.models import model_class
 
 
 def upgrade_settings(state: State) -> None:
-    """Changes a whole model file's State in place."""
-    state.meta.setdefault("cleans_words", False)
-    settings = state.meta["settings"]
-    if state.meta["architecture"] == "joint" and "encoder" not in settings:
-        # One rate used to serve both the input and the layers.
-        settings.setdefault("input_dropout", settings["dropout"])
+    """They held the recipe of training beside the shape. It now belongs to the record."""
+    meta, settings = state.meta, state.meta["settings"]
+    shape = model_class(meta["architecture"], settings).Config.SHAPE
+    meta["settings"] = {key: value for key, value in settings.items() if key in shape}
+    meta["record"]["training"] = {key: value for key, value in settings.items() if key not in shape}
+    meta.setdefault("cleans_words", False)

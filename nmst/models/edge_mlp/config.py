@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nmst.errors import UsageError
+from nmst.models.config import Amount
 from nmst.models.graph import GraphConfig
 
 _RATES = {"adamw": 0.003, "adagrad": 0.03, "sgd": 0.5}
@@ -16,6 +17,7 @@ MAX_WIDTH = 4096
 
 @dataclass(frozen=True)
 class EdgeConfig(GraphConfig):
+    SHAPE = ("use_position", "use_tags", "use_lemmas", "lemmas", "layers", "width", "label_width")
     POSITIVE = (*GraphConfig.POSITIVE, "label_width")
 
     use_position: bool = True
@@ -38,10 +40,10 @@ class EdgeConfig(GraphConfig):
         return ["FORM", *["LEMMA"] * self.use_lemmas, *["UPOS"] * self.use_tags]
 
     @classmethod
-    def defaults(cls, words: int, settings: Mapping[str, Any]) -> dict[str, Any]:
+    def defaults(cls, amount: Amount, settings: Mapping[str, Any]) -> dict[str, Any]:
         return {
-            "epochs": min(30, max(4, round(120 / words**0.25))),
-            "batch_words": 100 * min(8, max(1, round(math.sqrt(words) / 50))),
+            "epochs": min(30, max(4, round(120 / amount.words**0.25))),
+            "batch_words": 100 * min(8, max(1, round(math.sqrt(amount.words) / 50))),
             "learning_rate": _RATES[settings.get("optimizer", cls.optimizer)],
             "width": _TWO_LAYER_WIDTH if settings.get("layers") == 2 else 0,
         }

@@ -1,44 +1,39 @@
 """Hyperparameters of `joint`."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from nmst.errors import UsageError
-from nmst.models.config import PLENTY
+from nmst.models.config import LARGE_TREEBANK, Amount
 from nmst.models.graph import GraphConfig
 
 _WIDTHS = ("width", "units", "arc_width", "label_width", "tag_width")
-_SIZES = {"small": (64, 64, 64, 64, 64), "base": (128, 128, 128, 96, 64)}
-_SIZES["large"] = (192, 192, 192, 128, 128)
-_LAYERS = {"small": 2, "base": 2, "large": 3}
-_EPOCHS = {"small": 36, "base": 36, "large": 28}  # at 200,000 words
-# From little data to plenty.
-_BY_PLENTY = {
-    # Pruning costs a small treebank half a point of LAS, which only `small` pays for speed.
-    "density": {"small": (0.4, 0.4), "base": (1.0, 0.4), "large": (1.0, 1.0)},
-    # Dropout makes units back one another up, for which a pruned layer has no weights to spare:
-    # so it falls mostly on the input, whose matrix is whole.
-    "input_dropout": {"small": (0.24, 0.2), "base": (0.4, 0.35), "large": (0.43, 0.33)},
-    "dropout": {"small": (0.24, 0.04), "base": (0.4, 0.13), "large": (0.43, 0.33)},
-    "word_dropout": {"small": (0.3, 0.25), "base": (0.3, 0.25), "large": (0.3, 0.2)},
-    "recurrent_dropout": {"small": (0.1, 0.0), "base": (0.2, 0.0), "large": (0.2, 0.0)},
-    "smoothing": {"small": (0.1, 0.05), "base": (0.1, 0.05), "large": (0.1, 0.0)},
-    "subword_dropout": dict.fromkeys(_SIZES, (0.15, 0.2)),
-    "table_rate_factor": dict.fromkeys(_SIZES, (0.2, 0.15)),
-    "weight_decay": {"small": (0.05, 0.05), "base": (0.05, 0.08), "large": (0.05, 0.08)},
+_SHAPES = {
+    "small": dict(zip(_WIDTHS, (64, 64, 64, 64, 64), strict=True), layers=2),
+    "base": dict(zip(_WIDTHS, (128, 128, 128, 96, 64), strict=True), layers=2),
+    "large": dict(zip(_WIDTHS, (192, 192, 192, 128, 128), strict=True), layers=3),
 }
-# With two million words or more, a model this small can learn little by heart.
-_TAUGHT = {
-    "input_dropout": 0.1, "dropout": 0.0, "word_dropout": 0.1, "subword_dropout": 0.1,
-    "smoothing": 0.02, "weight_decay": 0.04, "neighbour_weight": 0.1,
+_EPOCHS = {"small": 36, "base": 36, "large": 28}  # on a large treebank
+# For each size, the values at 20,000 words, at 200,000, and at two million with silver trees.
+# With that much data, a model this small can learn little by heart, so it needs little dropout.
+_RECIPE = {
+    #                     small                base                 large
+    # Pruning costs a small treebank half a point of LAS, which only `small` pays for speed.
+    "density":           ((0.4, 0.4, 0.4),     (1.0, 0.4, 0.4),     (1.0, 1.0, 1.0)),
+    # Dropout makes units back one another up, for which a pruned layer has no weights to spare.
+    # So it falls mostly on the input, whose matrix is whole.
+    "input_dropout":     ((0.24, 0.2, 0.1),    (0.4, 0.35, 0.1),    (0.43, 0.33, 0.1)),
+    "dropout":           ((0.24, 0.04, 0.0),   (0.4, 0.13, 0.0),    (0.43, 0.33, 0.0)),
+    "recurrent_dropout": ((0.1, 0.0, 0.0),     (0.2, 0.0, 0.0),     (0.2, 0.0, 0.0)),
+    "word_dropout":      ((0.3, 0.25, 0.1),    (0.3, 0.25, 0.1),    (0.3, 0.2, 0.1)),
+    "subword_dropout":   ((0.15, 0.2, 0.1),    (0.15, 0.2, 0.1),    (0.15, 0.2, 0.1)),
+    "smoothing":         ((0.1, 0.05, 0.02),   (0.1, 0.05, 0.02),   (0.1, 0.0, 0.02)),
+    "weight_decay":      ((0.05, 0.05, 0.04),  (0.05, 0.08, 0.04),  (0.05, 0.08, 0.04)),
+    "table_rate_factor": ((0.2, 0.15, 0.15),   (0.2, 0.15, 0.15),   (0.2, 0.15, 0.15)),
+    "neighbour_weight":  ((0.2, 0.2, 0.1),     (0.2, 0.2, 0.1),     (0.2, 0.2, 0.1)),
+    "variation":         ((0.05, 0.15, 0.15),  (0.05, 0.15, 0.15),  (0.05, 0.15, 0.15)),
 }  # fmt: skip
-
-
-def plenty_of(words: int) -> float:
-    """0 at 20,000 words and below, 1 at 200,000 and above."""
-    return min(max(math.log10(words / 20_000), 0), 1)
 
 
 @dataclass(frozen=True)
@@ -46,10 +41,13 @@ class HeadsConfig(GraphConfig):
     """What `joint` has with any encoder."""
 
     POSITIVE: ClassVar[tuple[str, ...]] = (*GraphConfig.POSITIVE, *_WIDTHS, "layers", "density")
-    LOSS_SETTINGS: ClassVar[tuple[str, ...]] = (
-        *GraphConfig.LOSS_SETTINGS, "tag_weight", "neighbour_weight", "smoothing", "variation",
-        "title_weight",
-    )  # fmt: skip
+    SHAPE: ClassVar[tuple[str, ...]] = (
+        "layers",
+        "arc_width",
+        "label_width",
+        "tag_width",
+        "use_tags",
+    )
 
     layers: int = 2
     arc_width: int = 128
@@ -83,6 +81,8 @@ class HeadsConfig(GraphConfig):
 
 @dataclass(frozen=True)
 class JointConfig(HeadsConfig):
+    SHAPE = (*HeadsConfig.SHAPE, "size", "width", "units", "density", "recase_vectors")
+
     learning_rate: float = 0.006
     size: Literal["small", "base", "large"] = "base"  # gives the widths, layers and density
     width: int = 128  # of the embeddings
@@ -98,29 +98,18 @@ class JointConfig(HeadsConfig):
     recase_vectors: bool = False  # see `Vectors.recased`
 
     @classmethod
-    def defaults(cls, words: int, settings: Mapping[str, Any]) -> dict[str, Any]:
+    def defaults(cls, amount: Amount, settings: Mapping[str, Any]) -> dict[str, Any]:
         size = settings.get("size", cls.size)
-        plenty = plenty_of(words)
-        batch_words = min(round(400 * 2**plenty), max(words // 10, 50))
-        found = dict(zip(_WIDTHS, _SIZES[size], strict=True)) | {
-            "layers": _LAYERS[size],
-            "epochs": min(max(round(_EPOCHS[size] * (200_000 / words) ** 0.33), 10), 60),
-            "batch_words": batch_words,
-            "neighbour_weight": 0.2,
-            "variation": round(0.05 + 0.1 * plenty, 2),
+        column = list(_SHAPES).index(size)
+        recipe = {name: round(amount.interpolate(*row[column]), 2) for name, row in _RECIPE.items()}
+        epochs = round(_EPOCHS[size] * (LARGE_TREEBANK / amount.words) ** 0.33)
+        batch_words = round(400 * 2 ** amount.interpolate(0, 1, 2))
+        return {
+            **_SHAPES[size],
+            **recipe,
+            "epochs": min(max(epochs, 10), 60),
+            "batch_words": min(batch_words, max(amount.words // 10, 50)),
             # With little data, a capital is the main sign of a name, which titles would blur.
-            "title_weight": round(0.25 * plenty**2, 2),
+            "title_weight": round(0.25 * amount.interpolate(0, 1) ** 2, 2),
             "recase_vectors": True,
         }
-        for name, by_size in _BY_PLENTY.items():
-            most, least = by_size[size]
-            found[name] = round(most + (least - most) * plenty, 2)
-        return found
-
-    @classmethod
-    def taught_defaults(cls, words: int, settings: Mapping[str, Any]) -> dict[str, Any]:
-        found = super().taught_defaults(words, settings)
-        glut = min(max(math.log10(words / PLENTY), 0), 1)
-        for name, least in _TAUGHT.items():
-            found[name] = round(found[name] + (least - found[name]) * glut, 2)
-        return found | {"batch_words": round(found["batch_words"] * 2**glut)}

@@ -21,6 +21,7 @@ from nmst.models.joint.encoders.lstm import LSTM
 from nmst.models.joint.heads import Heads
 from nmst.models.joint.int8.heads import Int8Heads
 from nmst.models.joint.tagset import Tagset
+from nmst.models.joint.warm_start import inherited_outputs, start_new_tags
 from nmst.nn.param import Param, Weight, widened
 from nmst.nn.storage import put_params, stored_params
 
@@ -49,24 +50,33 @@ class Joint(Model):
         return empty.grown(config, train, rng)
 
     def grown(self, config: HeadsConfig, train: Corpus, rng: np.random.Generator) -> Self:
-        type_counts, tags = train.type_counts, self.input_tags if config.use_tags else None
-        tagset, labels = self.tagset.extended(type_counts), self.labels.extended(type_counts)
-        gold = {
-            "tag": tagset.ids(type_counts),
-            "label": labels.vocab.ids(type_counts.column("deprel")),
-        }
+        model = self._adapted(config, train, self.tagset, self.labels, rng)
+        if len(self.tagset):
+            start_new_tags(model.params["tag_atoms"].value, self.tagset, model.tagset)
+        return model
+
+    def transferred(self, config: HeadsConfig, train: Corpus, rng: np.random.Generator) -> Self:
+        return self._adapted(config, train, Tagset.empty(), Labels.empty(), rng)
+
+    def _adapted(
+        self, config: HeadsConfig, train: Corpus, kept_tags: Tagset, kept_labels: Labels,
+        rng: np.random.Generator,
+    ) -> Self:  # fmt: skip
+        """With what `train` has, beside the tags and labels that are kept."""
+        counts = train.type_counts
+        tagset, labels = kept_tags.extended(counts), kept_labels.extended(counts)
+        gold = {"tag": tagset.ids(counts), "label": labels.vocab.ids(counts.column("deprel"))}
         encoder = self.encoder.grown(config, train, gold)
-        tags = (
-            None
-            if tags is None
-            else tags.extended(Vocab.count(type_counts.tags(), type_counts.counts))
-        )
         model = replace(self, config=config, encoder=encoder, tagset=tagset, labels=labels)
-        model.input_tags, model.params = tags, {}
-        for name, weight in model._weights().items():
-            # Added rows are zero, so that at first every new word is read as it was before.
-            old = self.params.get(name)
-            model.params[name] = widened(old, weight.shape) if old else weight.start(rng)
+        model.input_tags = None
+        if config.use_tags and self.input_tags is not None:
+            model.input_tags = self.input_tags.extended(Vocab.count(counts.tags(), counts.counts))
+        old = self.params and self.params | inherited_outputs(self._heads, tagset, labels)
+        # Added rows are zero, so that at first every new word is read as it was before.
+        model.params = {
+            name: widened(old[name], weight.shape) if name in old else weight.start(rng)
+            for name, weight in model._weights().items()
+        }
         return model
 
     def with_words(self, silver: TypeCounts) -> Self:

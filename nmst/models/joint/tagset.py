@@ -71,11 +71,21 @@ class Tagset:
     @cached_property
     def atoms(self) -> Array:
         """int32 (C, K): the atoms of each tag, numbered from 0; -1 pads."""
-        upos, xpos, feats = (self.columns[name] for name in COLUMNS)
-        keys = np.column_stack([_tag_keys(self.columns), atom_keys([upos, xpos], feats)])
+        keys = self._atom_keys()
         atoms = np.full(keys.shape, -1, np.int32)
         atoms[keys != 0] = distinct(keys[keys != 0])[1]
         return atoms
+
+    def atom_ids(self, other: "Tagset") -> Array:
+        """For each atom of `other`, its number here, or -1."""
+        own, others = (tags._atom_keys().ravel() for tags in (self, other))
+        own, others = (keys[keys != 0] for keys in (own, others))
+        return HashIndex(own[distinct(own)[0]]).find(others[distinct(others)[0]])
+
+    def _atom_keys(self) -> Array:
+        """(C, K). A tag's first atom is the whole tag, which it shares with no other."""
+        upos, xpos, feats = (self.columns[name] for name in COLUMNS)
+        return np.column_stack([_tag_keys(self.columns), atom_keys([upos, xpos], feats)])
 
     @cached_property
     def assigned(self) -> list[str]:

@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-from nmst.models.config import Config
-
-_REFERENCE_WORDS = 200_000
+from nmst.models.config import LARGE_TREEBANK, Amount, Config
 
 
 @dataclass(frozen=True)
 class TransitionConfig(Config):
+    SHAPE = (
+        *("hidden", "word_width", "symbol_width", "fine_tune", "vector_scale"),
+        *("precomputed_words", "clusters", "granularities"),
+    )
     POSITIVE = (
         *Config.POSITIVE,
         *("min_count", "hidden", "word_width", "symbol_width", "vector_scale"),
@@ -26,9 +28,9 @@ class TransitionConfig(Config):
     clip_norm: float = 0.0
 
     @classmethod
-    def defaults(cls, words: int, settings: Mapping[str, Any]) -> dict[str, Any]:
+    def defaults(cls, amount: Amount, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Less data gets more epochs of smaller batches."""
-        scale = math.sqrt(words / _REFERENCE_WORDS)
+        scale = math.sqrt(amount.words / LARGE_TREEBANK)
         return {
             "epochs": round(cls.REFERENCE_EPOCHS / min(max(math.sqrt(scale), 0.25), 1.5)),
             "batch_words": min(max(round(1000 * scale), 50), 2000),

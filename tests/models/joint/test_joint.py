@@ -124,10 +124,6 @@ def test_rare_tags_are_one_class_of_neighbours():
     assert classes[1:, 1, 0].tolist() == [*range(63), *[63] * 436]
 
 
-def test_a_file_with_one_dropout_rate_keeps_it_for_the_input():
-    assert JointConfig.from_saved({"dropout": 0.14}).input_dropout == 0.14
-
-
 def test_defaults_follow_the_amount_of_data():
     few, many = (JointConfig.for_training(count, {}) for count in (10_000, 1_000_000))
     assert few.epochs > many.epochs

@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 from nmst.embeddings.hub_files import ModelFiles
 from nmst.embeddings.pretrained import Pretrained
 from nmst.errors import UsageError
-from nmst.models.joint.config import HeadsConfig, plenty_of
+from nmst.models.config import LARGE_TREEBANK, Amount
+from nmst.models.joint.config import HeadsConfig
 
 _KEPT_LAYERS = 10  # the highest know more of guessing masked words than of syntax
 _TRAINED_LAYERS = 7
@@ -16,6 +17,7 @@ _BASE_WIDTH = 768  # of the models that the defaults were found on
 
 @dataclass(frozen=True)
 class PretrainedConfig(HeadsConfig):
+    SHAPE = (*HeadsConfig.SHAPE, "encoder", "frozen_layers", "match_width")
     RATES: ClassVar[tuple[str, ...]] = (*HeadsConfig.RATES, "encoder_rate")
 
     encoder: str = ""  # its name on the hub, or its folder
@@ -47,15 +49,14 @@ class PretrainedConfig(HeadsConfig):
         return self.match_width
 
     @classmethod
-    def defaults(cls, words: int, settings: Mapping[str, Any]) -> dict[str, Any]:
-        plenty = plenty_of(words)
+    def defaults(cls, amount: Amount, settings: Mapping[str, Any]) -> dict[str, Any]:
         found = {
-            "epochs": min(max(round(3 * (200_000 / words) ** 0.6), 2), 40),
-            "batch_words": min(round(250 + 150 * plenty), max(words // 20, 50)),
-            "dropout": round(0.25 - 0.1 * plenty, 2),
-            "encoder_dropout": round(0.1 - 0.1 * plenty, 2),
+            "epochs": min(max(round(3 * (LARGE_TREEBANK / amount.words) ** 0.6), 2), 40),
+            "batch_words": min(round(amount.interpolate(250, 400)), max(amount.words // 20, 50)),
+            "dropout": round(amount.interpolate(0.25, 0.15), 2),
+            "encoder_dropout": round(amount.interpolate(0.1, 0), 2),
         }
-        if "encoder" not in settings:  # in fine-tuning
+        if settings.keys() >= set(cls.SHAPE):  # as in fine-tuning, which needs no download
             return found
         files = ModelFiles(settings["encoder"])
         with files.reporting_damage():
