@@ -61,7 +61,7 @@ data: $(VENV)/ready
 	$(VENV)/bin/python data/download.py "$(TREEBANKS)" $(if $(SOURCE),--source "$(SOURCE)")
 
 model: $(VENV)-hub/ready
-	$(VENV)-hub/bin/python -m benchmarks.bundle --corpora "$(CORPORA)" --wordnet "$(WORDNET)" $(BENCH_OPTIONS)
+	$(VENV)-hub/bin/python -m recipes.english --corpora "$(CORPORA)" --wordnet "$(WORDNET)" $(BENCH_OPTIONS)
 
 # With a data folder of its own, so that a rerun goes on and the user's models stay as they are.
 models: export NMST_HOME = $(WORK)/home

@@ -2,7 +2,7 @@
 
 from benchmarks.common import argument_parser, print_table
 from benchmarks.models import BUNDLED, Models
-from benchmarks.open_text import SHARD_WORDS
+from recipes.english_text import SHARD_WORDS
 
 SMALL = ("small", "small+silver1", "small+silver4", "small+silver")
 ROWS = (*(f"en_ewt/{kind}" for kind in (*SMALL, "base+vectors")), BUNDLED, "en_ewt/roberta")

@@ -47,6 +47,7 @@ class Config(Optimiser):
     batch_words: int = 800
     schedule: Literal["linear", "constant"] = "linear"  # linear: flat for a third, then down to 0
     warmup_steps: int = 50
+    early_share: float = 0.0  # of the epochs: none of these first ones is kept, whatever dev says
     may_keep_init: bool = False  # the --init model counts as epoch 0, and wins if it is best on dev
 
     def __post_init__(self) -> None:
@@ -58,6 +59,8 @@ class Config(Optimiser):
                 raise UsageError(f"{name} must be above 0")
             if field.type is float and ("dropout" in name or "beta" in name) and value >= 1:
                 raise UsageError(f"{name} must be below 1")
+        if self.early_share > 1:
+            raise UsageError("early_share must be 1 at most")
 
     def columns_read(self) -> list[str]:
         return ["FORM", "UPOS"]

@@ -21,9 +21,6 @@ from nmst.training.sampler import EpochSampler
 from nmst.training.steps import Stepper
 
 _SAVE_SECONDS = 300
-# No epoch from this first share of an LSTM's training is kept: pruning is still under way, and
-# on a small dev set only luck lifts such an epoch above the later ones.
-_EARLY_SHARE = 0.6
 
 Result = TypeVar("Result")
 
@@ -74,14 +71,13 @@ class Trainer:
         epochs, progress = self._config.epochs, self.progress
         prunable = [self.descent.updates[name] for name in self.model.prunable()]
         pruner = Pruner(prunable, self._config.density if prunable else 1, self._total_steps)
-        first_kept_epoch = _EARLY_SHARE * epochs if prunable else 0
         with closing(ProgressLog(epochs, self._epoch_steps, self._steps_done)) as progress_log:
             while progress.epoch < epochs:
                 loss = self._finish_epoch(pruner, progress_log, save)
                 tally = self._dev.tally(self._team) if self._dev else None
                 if tally is None:
                     progress.best_epoch = progress.epoch
-                elif progress.epoch >= first_kept_epoch:
+                elif progress.epoch >= self._config.early_share * epochs:
                     self._keep_if_best(tally)
                 save()
                 progress_log.epoch_done(progress.epoch, loss, tally.scores() if tally else {})

@@ -20,7 +20,7 @@ from nmst.training.checkpoint import Checkpoint
 from tests.brute_force import is_tree
 from tests.columns import chain_sentence, word_rows
 from tests.encoders.tiny import FOLDER, NARROW, built
-from tests.paths import CLEAN, DEMO_TEST, DEMO_TRAIN
+from tests.paths import CLEAN, DEMO_DEV, DEMO_TEST, DEMO_TRAIN
 
 DEMO = read_bytes(DEMO_TRAIN.read_bytes())
 QUICK = [f"--set={key}={value}" for key, value in (NARROW | {"tokenizer": False}).items()]
@@ -33,7 +33,7 @@ def trained(tmp_path_factory):
     encoder, path = shutil.copytree(FOLDER / "roberta", folder / "tiny"), folder / "m.nmst"
     settings = {"encoder_rate": 0.01, "learning_rate": 0.01, "dropout": 0, "encoder_dropout": 0}
     settings |= {"frozen_layers": 1, "batch_words": 100}
-    options = {"dev": DEMO_TRAIN, "epochs": 40, "threads": 1, "settings": settings}
+    options = {"dev": DEMO_DEV, "epochs": 40, "threads": 1, "settings": settings}
     scores = nmst.train(DEMO_TRAIN, path, encoder=encoder, **options)
     shutil.rmtree(encoder)
     return path, scores
@@ -101,8 +101,8 @@ def test_the_longest_sentence_gives_a_tree(cli, trained):
 
 def test_fine_tuning_starts_from_the_saved_weights(cli, trained, tmp_path):
     still = {"learning_rate": 1e-9, "encoder_rate": 1e-9}
-    options = {"init": trained[0], "dev": DEMO_TRAIN, "epochs": 1, "threads": 1}
-    scores = nmst.train(CLEAN, tmp_path / "m.nmst", settings=still, **options)
+    options = {"init": trained[0], "dev": DEMO_DEV, "epochs": 1, "threads": 1}
+    scores = nmst.train(DEMO_TRAIN, tmp_path / "m.nmst", settings=still, **options)
     assert scores["LAS"] == pytest.approx(trained[1]["LAS"], abs=2)
     result = cli("train", CLEAN, "--init", trained[0], "--encoder", "other", "-o", tmp_path / "x")
     assert (result.exit_code, "encoder is fixed" in result.stderr) == (2, True)
@@ -111,7 +111,7 @@ def test_fine_tuning_starts_from_the_saved_weights(cli, trained, tmp_path):
 def test_a_run_resumes_within_an_epoch_to_the_same_bytes(cli, tmp_path, monkeypatch):
     path, save = tmp_path / "m.nmst", Checkpoint.save
     command = ["train", DEMO_TRAIN, "--encoder", FOLDER / "bert", "-o", path, "--epochs", 2, *QUICK]
-    monkeypatch.setattr("nmst.training.loop._ESTIMATE_SECONDS", 0)
+    monkeypatch.setattr("nmst.training.progress._ESTIMATE_SECONDS", 0)
     assert cli(*command).stderr.count("at this pace, training has") == 1
     whole = path.read_bytes()
 

@@ -312,8 +312,8 @@ def test_a_checkpoint_of_another_run_is_refused(train, break_after, flags, text,
 @pytest.mark.parametrize("arch", ["joint", "edge-mlp"])
 def test_fine_tuning_adds_words_tags_and_labels(cli, tiny_model, tmp_path, model, arch):
     data = tmp_path / "new.conllu"
-    text = CLEAN.read_text("utf-8").replace("\tnsubj\t", "\tdoer\t").replace("\tVERB\t", "\tACT\t")
-    data.write_text(text * 5, "utf-8")
+    text = (CLEAN.read_text("utf-8") + DEMO).replace("\tnsubj\t", "\tdoer\t")
+    data.write_text(text.replace("\tVERB\t", "\tACT\t"), "utf-8")
     settings = {"learning_rate": 0.01}
     nmst.train(data, model, init=tiny_model(arch), epochs=15, settings=settings)
     parsed = cli("parse", data, "-m", model, *["--retag"] * (arch == "joint")).stdout

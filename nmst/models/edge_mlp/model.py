@@ -24,6 +24,7 @@ from nmst.models.edge_mlp.features import ROLES, SLOTS, Features
 from nmst.models.edge_mlp.projection import Projection, project
 from nmst.models.edge_mlp.scorers import ArcScorer, LabelScorer, score_arcs, score_labels, thinned
 from nmst.models.graph import arc_loss
+from nmst.models.warm_start import label_weights
 from nmst.nn.dense import dropout
 from nmst.nn.losses import cross_entropy
 from nmst.nn.param import Param, Weight, constant, embeddings, glorot, normal, started
@@ -69,6 +70,9 @@ class EdgeMLP(Model):
         )
         labels = self.labels.extended(train.type_counts)
         params = started(_weights(config, features, labels), rng, self.params)
+        output, bias = params["label_output"].value, params["label_bias"].value
+        known = len(self.labels)
+        output[...], bias[...] = label_weights(output[:, :known], bias[:known], self.labels, labels)
         return replace(self, config=config, features=features, labels=labels, params=params)
 
     def encode(self, sentences: Sentences, *, gold: bool) -> Batch:

@@ -111,5 +111,7 @@ class JointConfig(HeadsConfig):
             "batch_words": min(batch_words, max(amount.words // 10, 50)),
             # With little data, a capital is the main sign of a name, which titles would blur.
             "title_weight": round(0.25 * amount.interpolate(0, 1) ** 2, 2),
+            # Until then, pruning is under way, and only luck lifts an epoch above the later ones.
+            "early_share": 0.6,
             "recase_vectors": True,
         }

@@ -91,7 +91,7 @@ def test_training_sees_the_scores_that_parsing_sees(layers):
 def test_learns_its_training_data(settings, tmp_path):
     model, parsed = tmp_path / "model.nmst", tmp_path / "parsed.conllu"
     settings = settings | {"width": 64, "epochs": 30}
-    nmst.train(DEMO_TRAIN, model, dev=DEMO_TRAIN, arch="edge-mlp", settings=settings, threads=1)
+    nmst.train(DEMO_TRAIN, model, arch="edge-mlp", settings=settings, threads=1)
     nmst.load(model).parse_file(DEMO_TRAIN, parsed)
     assert nmst.evaluate(DEMO_TRAIN, parsed)["LAS"] > 90
 
@@ -100,7 +100,7 @@ def test_learns_its_training_data(settings, tmp_path):
 def test_another_tools_vectors_are_taken_and_kept_fixed(cli, tmp_path, demo_vectors, name, warned):
     vectors = demo_vectors if name == "demo" else INPUTS / "vectors" / name
     options = ["--arch", "edge-mlp", "--epochs", 1, "--set", "width=8", "--vectors", vectors]
-    result = cli("train", DEMO_TRAIN, "--dev", DEMO_TRAIN, *options, "-o", tmp_path / "m")
+    result = cli("train", DEMO_TRAIN, *options, "-o", tmp_path / "m")
     assert result.exit_code == 0, result.stderr
     assert "The vectors cover" in result.stderr
     assert ("are they for this language?" in result.stderr) == warned

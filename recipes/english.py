@@ -9,7 +9,6 @@ from threading import Event
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import open_text, wordnet
 from benchmarks.common import NMST, Argument, argument_parser
 from benchmarks.models import ENCODERS, HUB_MODELS
 from nmst.bundles.bundle import Bundle
@@ -17,7 +16,9 @@ from nmst.bundles.names import BUNDLED_MODEL
 from nmst.machine.files import open_output
 from nmst.training.data import read_treebank
 from nmst.training.finish import with_words_and_rules
+from nmst.training.start import Plan
 from nmst.words.lemmatizer.lexicon import Lexicon
+from recipes import english_text, wordnet
 
 SHARDS = 20  # of silver text
 EPOCHS = 8  # more than the default, since this model is trained seldom
@@ -65,12 +66,11 @@ class Recipe:
             quick = _with_tokenizer(Bundle.load(self._trained("quick.nmst", *flags)))
             data = read_treebank([self._train], self._dev, None, partial=False)
             lexicon = Lexicon.of(wordnet.entries(self._wordnet))
-            paragraphs = open_text.edited_paragraphs(self._texts)
+            paragraphs = english_text.edited_paragraphs(self._texts)
             with threadpool_limits(1), open_output(path) as stream:
-                with_words_and_rules(
-                    replace(quick, lemmatizer=None), data, 0, Event(),
-                    lexicon=lexicon, paragraphs=paragraphs,
-                ).write(stream)  # fmt: skip
+                plan = Plan("joint", {}, lexicon=lexicon, paragraphs=paragraphs)
+                untaught = replace(quick, lemmatizer=None)
+                with_words_and_rules(untaught, data, plan, Event()).write(stream)
         return path
 
     def sentences(self, count: int) -> list[Path]:
@@ -80,12 +80,12 @@ class Recipe:
             scouted = {
                 name: self._made(
                     f"scouted/{name}.conllu", "parse", *flags,
-                    stdin="\n\n".join(open_text.lines(self._texts, name)),
+                    stdin="\n\n".join(english_text.lines(self._texts, name)),
                 )
-                for name in open_text.SOURCES
+                for name in english_text.SOURCES
             }  # fmt: skip
             paths[0].parent.mkdir(exist_ok=True)
-            for path, shard in zip(paths, open_text.shards(scouted, count), strict=True):
+            for path, shard in zip(paths, english_text.shards(scouted, count), strict=True):
                 with open_output(path) as stream:
                     stream.write(shard)
         return paths
@@ -109,7 +109,7 @@ class Recipe:
         taught = _with_tokenizer(Bundle.load(self._trained(f"{size}-{count}.nmst", *flags)))
         scout = Bundle.load(self.scout())
         credit = [ORIGIN["credit"], "It also learned from selections of text by:"]
-        credit += [f"- {source.credit}" for source in open_text.SOURCES.values()]
+        credit += [f"- {source.credit}" for source in english_text.SOURCES.values()]
         credit += ["The lemmatiser holds words from WordNet 3.0:", wordnet.licence(self._wordnet)]
         record = taught.record | ORIGIN | {"credit": "\n".join(credit)}
         return replace(
@@ -133,7 +133,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--shards", type=int, default=SHARDS, help="of 250,000 silver words")
     parser.add_argument("--output", type=Path, default=BUNDLED_MODEL, metavar="MODEL")
     args = parser.parse_args()
-    texts = (args.corpora / f"open-english/{name}.txt.xz" for name in open_text.SOURCES)
+    texts = (args.corpora / f"open-english/{name}.txt.xz" for name in english_text.SOURCES)
     for path in [args.wordnet / "data.noun", *texts]:
         if not path.exists():
             parser.error(f"{path} is missing")
