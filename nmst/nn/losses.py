@@ -4,6 +4,8 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.machine.jit import fast_kernel
+from nmst.nn.activations import exp, larger
+from nmst.nn.simd.emit import use_widest_vectors
 
 
 def cross_entropy(
@@ -14,42 +16,36 @@ def cross_entropy(
     Rows whose target is -1 do not count. A logit of -inf rules its class out.
     `smoothing` is the share of a target that is spread over all classes, none ruled out.
     """
-    gradient, targets = logits.copy(), targets.astype(np.int64)
-    shifted = _shift(gradient, targets, float(smoothing))
-    np.exp(gradient, out=gradient)
-    logs = _normalise(gradient, targets, float(weight), float(smoothing))
-    return weight * (logs - shifted), gradient
+    gradient = np.empty(logits.shape, logits.dtype)
+    logits, targets = np.ascontiguousarray(logits), targets.astype(np.int64)
+    loss = _cross_entropy(logits, targets, float(weight), float(smoothing), gradient)
+    return weight * loss, gradient
 
 
 @fast_kernel
-def _shift(logits: Array, targets: Array, smoothing: float) -> float:
-    """Makes each row's largest 0. Gives the sum of the logits, weighted by their targets."""
-    total, classes = 0.0, logits.shape[1]
+def _cross_entropy(
+    logits: Array, targets: Array, weight: float, smoothing: float, gradient: Array
+) -> float:
+    use_widest_vectors()
+    loss, classes, real = 0.0, logits.shape[1], logits.dtype.type
     for row in range(len(logits)):
-        peak = logits[row, 0]
+        target = targets[row]
+        if target < 0:
+            for k in range(classes):
+                gradient[row, k] = 0
+            continue
+        peak, logit_sum, total = logits[row, 0], real(0), real(0)
         for k in range(classes):
-            peak = logits[row, k] if logits[row, k] > peak else peak
-        spread = 0.0
+            peak = larger(peak, logits[row, k])
+            logit_sum += logits[row, k]
         for k in range(classes):
-            logits[row, k] -= peak
-            spread += logits[row, k]
-        if targets[row] >= 0:
-            total += (1 - smoothing) * logits[row, targets[row]]
-            total += smoothing * spread / classes if smoothing else 0
-    return total
-
-
-@fast_kernel
-def _normalise(odds: Array, targets: Array, weight: float, smoothing: float) -> float:
-    """Turns odds into the gradient. Gives the sum of the logs of the rows' totals."""
-    logs, classes = 0.0, odds.shape[1]
-    for row in range(len(odds)):
-        total, counted = 0.0, weight * (targets[row] >= 0)
+            gradient[row, k] = exp(logits[row, k] - peak)
+            total += gradient[row, k]
+        factor, uniform_share = real(weight / total), real(weight * smoothing / classes)
         for k in range(classes):
-            total += odds[row, k]
-        for k in range(classes):
-            odds[row, k] = odds[row, k] * (counted / total) - counted * smoothing / classes
-        if targets[row] >= 0:
-            odds[row, targets[row]] -= weight * (1 - smoothing)
-            logs += np.log(total)
-    return logs
+            gradient[row, k] = gradient[row, k] * factor - uniform_share
+        gradient[row, target] -= weight * (1 - smoothing)
+        loss += np.log(total) + peak - (1 - smoothing) * logits[row, target]
+        if smoothing:
+            loss -= smoothing * logit_sum / classes
+    return loss

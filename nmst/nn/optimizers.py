@@ -39,7 +39,7 @@ class Update:
     """One Param with its replicas, and what the optimiser remembers about it."""
 
     def __init__(self, optimizer: str, replicas: list[Param]):
-        self._optimizer = optimizer
+        self._optimizer, self._replicas = optimizer, replicas
         param = self._param = replicas[0]
         width = param.value.shape[-1]
         self.value = param.value.reshape(-1, width)
@@ -54,6 +54,8 @@ class Update:
     def keep_only(self, blocks: Array) -> None:
         """From now on, the weights are zero wherever this coarser grid over them is false."""
         self._kept = np.repeat(blocks, len(self.value) // len(blocks), axis=0)
+        for replica in self._replicas:
+            replica.kept = blocks
         for array in [self.value, *self.moments]:
             _clear(array, self._kept)
 

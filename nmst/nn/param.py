@@ -29,6 +29,7 @@ class Param:
         # A backward pass may defer an addition to `grad`, if nothing else in that pass touches
         # the same cells or changes its inputs.
         self.team = ALONE
+        self.kept: Array | None = None  # a bool for each block, once pruning has begun
         self.product = product  # for those that it is part of; training's is coarser and faster
 
     def replica(self) -> "Param":

@@ -73,6 +73,18 @@ def test_cross_entropy_ignores_rows_with_no_target(smoothing):
     )
 
 
+def test_cross_entropy_in_float32_rules_out_classes_and_does_not_hide_divergence():
+    logits = np.random.default_rng(0).normal(0, 20, (50, 77))
+    logits[:, 5], targets = -np.inf, np.arange(6, 56)
+    loss, gradient = cross_entropy(logits.astype(np.float32), targets)
+    exact_loss, exact_gradient = cross_entropy(logits, targets)
+    assert loss == pytest.approx(exact_loss, rel=1e-5)
+    np.testing.assert_allclose(gradient, exact_gradient, atol=1e-5)
+    assert not gradient[:, 5].any()
+    logits[3, 20] = np.nan
+    assert np.isnan(cross_entropy(logits.astype(np.float32), targets)[0])
+
+
 def test_buckets_are_signed_and_root_has_its_own():
     heads = np.array([0, 1, 6, 7, 8, 9, 11, 12, 13, 14, 99])
     assert Buckets((1, 2, 4)).of(np.full(11, 10), heads).tolist() == [

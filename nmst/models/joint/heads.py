@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,14 +14,17 @@ from nmst.decoding.labels import Labels
 from nmst.models.graph import arc_loss
 from nmst.models.joint.config import HeadsConfig
 from nmst.models.joint.tagset import Tagset
+from nmst.nn import sparse_layers
+from nmst.nn.arc_features import Arcs, arc_features
 from nmst.nn.dense import affine
-from nmst.nn.embed import embed, sum_by_index
+from nmst.nn.embed import embed, sum_rows
 from nmst.nn.losses import cross_entropy
 from nmst.nn.matching import pair_products
 from nmst.nn.pairs import Buckets, pair_mlp
 from nmst.nn.param import Param, Params, Weight, constant, uniform
 
 DISTANCES = Buckets((1, 2, 3, 4, 5, 6, 7, 8, 11, 16, 23, 32, 48))
+_TAG_SCORES_AT_ONCE, _FEWEST_TAGGED_ROWS = 100_000, 96  # so that scores stay in the cache
 
 _Roles = dict[str, Array]  # the encoder's vectors, projected for each use; or their gradients
 _Scored = tuple[Array, Callable[[Array], _Roles]]  # scores, and their backward pass
@@ -65,7 +69,8 @@ class Heads:
         roles, _ = self._roles(Y)
         tags = {}
         if len(self.tagset):
-            tags = self.tagset.strings(self._tags(roles)[0].argmax(axis=1)[batch.words])
+            by_tag = sum_rows(self.params["tag_atoms"].value, self.tagset.atoms)
+            tags = self.tagset.strings((roles["tag"][batch.words] @ by_tag.T).argmax(axis=1))
         arcs, _ = self._arcs(roles, batch)
         return Scores(arcs, lambda rows, heads: self._labels(roles, batch, rows, heads)[0], tags)
 
@@ -84,17 +89,14 @@ class Heads:
             loss, d_scores = cross_entropy(scores, batch["label"][rows], smoothing=c.smoothing)
             return loss, back(d_scores)
 
-        def of_tags() -> tuple[float, _Roles]:
-            scores, back = self._tags(roles)
-            loss, d_scores = cross_entropy(scores, batch["tag"], c.tag_weight, c.smoothing)
-            return loss, back(d_scores)
-
-        tasks = [of_labels, of_arcs, *[of_tags] * bool(len(self.tagset))]
+        tasks = [of_labels, of_arcs]
+        if len(self.tagset):
+            tasks.append(partial(self._tag_loss, roles["tag"], batch["tag"]))
         losses, parts = zip(*self.params["roles"].team.map(operator.call, tasks), strict=True)
         return sum(losses), back_roles({role: part[role] for part in parts for role in part})
 
     def _roles(self, Y: Array) -> tuple[_Roles, Callable[[_Roles], Array]]:
-        Z, back = affine(self.params["roles"], self.params["roles_bias"], Y, defers=True)
+        Z, back = sparse_layers.affine(self.params["roles"], self.params["roles_bias"], Y)
         columns = self.role_columns()
 
         def backprop(d_roles: _Roles) -> Array:
@@ -128,31 +130,28 @@ class Heads:
     def _labels(self, roles: _Roles, batch: Batch, rows: Array, heads: Array) -> _Scored:
         """Scores (N, L) for the arcs from sentence-local `heads` to `rows`."""
         p, roots = self.params, batch.roots[rows]
-        dependent, head = roles["label_dependent"][rows], roles["label_head"][roots + heads]
-        buckets = DISTANCES.of(rows - roots, heads)
-        added = np.maximum(dependent + head + p["label_distances"].value[buckets], 0)
-        dependent, head = np.tanh(dependent), np.tanh(head)
-        scores, back = affine(p["labels"], p["labels_bias"], np.hstack([added, dependent * head]))
+        arcs = Arcs(rows, roots + heads, DISTANCES.of(rows - roots, heads))
+        features, back_features = arc_features(
+            p["label_distances"], roles["label_dependent"], roles["label_head"], arcs
+        )
+        scores, back = affine(p["labels"], p["labels_bias"], features)
 
         def backprop(d_scores: Array) -> _Roles:
-            d_added, d_product = np.hsplit(back(d_scores), 2)
-            d_added = d_added * (added > 0)
-            p["label_distances"].grad += sum_by_index(d_added, buckets, DISTANCES.count)
-            d_dependent = d_added + d_product * head * (1 - dependent * dependent)
-            d_head = d_added + d_product * dependent * (1 - head * head)
-            return {
-                "label_dependent": sum_by_index(d_dependent, rows, batch.rows),
-                "label_head": sum_by_index(d_head, roots + heads, batch.rows),
-            }
+            d_dependent, d_head = back_features(back(d_scores))
+            return {"label_dependent": d_dependent, "label_head": d_head}
 
         return scores, backprop
 
-    def _tags(self, roles: _Roles) -> _Scored:
-        by_tag, back_atoms = embed(self.params["tag_atoms"], self.tagset.atoms)
-        hidden = roles["tag"]
-
-        def backprop(d_scores: Array) -> _Roles:
-            back_atoms(d_scores.T @ hidden)
-            return {"tag": d_scores @ by_tag}
-
-        return hidden @ by_tag.T, backprop
+    def _tag_loss(self, hidden: Array, targets: Array) -> tuple[float, _Roles]:
+        c, (by_tag, back_atoms) = self.config, embed(self.params["tag_atoms"], self.tagset.atoms)
+        loss, d_hidden, d_by_tag = 0.0, np.empty_like(hidden), np.zeros_like(by_tag)
+        step = max(_TAG_SCORES_AT_ONCE // len(by_tag), _FEWEST_TAGGED_ROWS)
+        for first in range(0, len(hidden), step):
+            rows = slice(first, first + step)
+            scores = hidden[rows] @ by_tag.T
+            part, d_scores = cross_entropy(scores, targets[rows], c.tag_weight, c.smoothing)
+            loss += part
+            d_by_tag += d_scores.T @ hidden[rows]
+            d_hidden[rows] = d_scores @ by_tag
+        back_atoms(d_by_tag)
+        return loss, {"tag": d_hidden}

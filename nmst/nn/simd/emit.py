@@ -1,6 +1,6 @@
 """Shorthand for writing vector code in LLVM IR."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, wraps
 from typing import Any, cast
@@ -164,6 +164,10 @@ class Emitter:
         first = self.builder.insert_element(kind(ir.Undefined), value, I32(0))
         lane_zero = ir.VectorType(I32, kind.count)(None)
         return self.builder.shuffle_vector(first, first, lane_zero)
+
+    def shuffle(self, x: ir.Value, y: ir.Value, lanes: Sequence[int]) -> ir.Value:
+        """These lanes of x and y end to end."""
+        return self.builder.shuffle_vector(x, y, ir.VectorType(I32, len(lanes))([*lanes]))
 
     def call(self, name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
         signature = ir.FunctionType(result, [operand.type for operand in operands])

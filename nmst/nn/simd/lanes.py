@@ -6,7 +6,7 @@ A number stands for itself in every lane.
 """
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -18,7 +18,9 @@ from nmst.nn.simd.emit import I32, Emitter, emitted
 from nmst.nn.simd.target import AVX512, VNNI, variant
 
 LANES = 16
+ROUNDER = 1.5 * 2**23  # added to a float32, it leaves the nearest integer in the low bits
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_STORED_TYPES = types.float32, types.uint8, types.int16
 
 
 class LanesType(types.Type):
@@ -65,10 +67,7 @@ def on_lanes(result: Any = lanes_type) -> Any:
 
 def _in_matrix(result: Any) -> Any:
     def signature_of(array: Any, row: Any, column: Any, *x: Any) -> Any:
-        fits = (array.ndim, array.layout) == (2, "C") and array.dtype in (
-            types.float32,
-            types.uint8,
-        )
+        fits = (array.ndim, array.layout) == (2, "C") and array.dtype in _STORED_TYPES
         return result(array, types.intp, types.intp, *[lanes_type] * len(x)) if fits else None
 
     return emitted(signature_of)
@@ -76,18 +75,24 @@ def _in_matrix(result: Any) -> Any:
 
 @_in_matrix(lanes_type)
 def load(emit: Emitter, array: Any, row: Any, column: Any) -> Any:
-    """array[row, column : column + LANES], of float32 or uint8. No index may be negative."""
+    """array[row, column : column + LANES], of any `_STORED_TYPES`. No index may be negative."""
     address = emit.address(0, array, [row, column], LANES)
     found = emit.load(address, ir.VectorType(address.type.pointee, LANES))
-    return found if found.type == _VECTOR else emit.builder.uitofp(found, _VECTOR)
+    if found.type == _VECTOR:
+        return found
+    is_signed = emit.kinds[0].dtype.signed
+    return (emit.builder.sitofp if is_signed else emit.builder.uitofp)(found, _VECTOR)
 
 
 @_in_matrix(types.void)
 def store(emit: Emitter, array: Any, row: Any, column: Any, x: Any) -> None:
-    """The reverse of `load`. A uint8 loses its fraction."""
-    address = emit.address(0, array, [row, column], LANES)
-    if (kind := ir.VectorType(address.type.pointee, LANES)) != _VECTOR:
-        x = emit.builder.trunc(emit.builder.fptosi(x, ir.VectorType(I32, LANES)), kind)
+    """The reverse of `load`. A uint8 loses its fraction, and an int16 is rounded."""
+    address, builder = emit.address(0, array, [row, column], LANES), emit.builder
+    stored, integers = ir.VectorType(address.type.pointee, LANES), ir.VectorType(I32, LANES)
+    if emit.kinds[0].dtype == types.uint8:
+        x = builder.trunc(builder.fptosi(x, integers), stored)
+    elif emit.kinds[0].dtype == types.int16:
+        x = builder.trunc(builder.bitcast(builder.fadd(x, _VECTOR(ROUNDER)), integers), stored)
     emit.store(x, address)
 
 
@@ -103,7 +108,7 @@ def transpose(emit: Emitter, X: Any, i: Any, j: Any, Y: Any, row: Any, column: A
         square = [emit.load(emit.address(0, X, at, size), vector) for at in sources]
         for _ in range(size.bit_length() - 1):
             pairs = [square[n :: size // 2] for n in range(size // 2)]
-            square = [_picked(emit, x, y, half) for x, y in pairs for half in halves]
+            square = [emit.shuffle(x, y, half) for x, y in pairs for half in halves]
         for n, values in enumerate(square):
             at = [emit.add(emit.add(row, across), n), emit.add(column, down)]
             emit.store(values, emit.address(3, Y, at, size))
@@ -121,6 +126,11 @@ def fma(emit: Emitter, x: Any, y: Any, z: Any) -> Any:
 
 
 @on_lanes()
+def square_root(emit: Emitter, x: Any) -> Any:
+    return emit.call(f"llvm.sqrt.v{LANES}f32", _VECTOR, x)
+
+
+@on_lanes()
 def where_greater(emit: Emitter, x: Any, y: Any, chosen: Any, other: Any) -> Any:
     """np.where(x > y, chosen, other)."""
     return emit.builder.select(emit.builder.fcmp_ordered(">", x, y), chosen, other)
@@ -132,14 +142,10 @@ def maximum(emit: Emitter, x: Any, y: Any) -> Any:
     return emit.larger(x, y)
 
 
-def _picked(emit: Emitter, x: ir.Value, y: ir.Value, lanes: Sequence[int]) -> ir.Value:
-    return emit.builder.shuffle_vector(x, y, ir.VectorType(I32, len(lanes))([*lanes]))
-
-
 def _folded(emit: Emitter, x: ir.Value, combine: Callable[[Any, Any], ir.Value]) -> ir.Value:
     """In halves: the same order on every CPU."""
     while half := x.type.count // 2:
-        x = combine(*(_picked(emit, x, x, range(i, i + half)) for i in (0, half)))
+        x = combine(*(emit.shuffle(x, x, range(i, i + half)) for i in (0, half)))
     return emit.builder.extract_element(x, I32(0))
 
 
@@ -157,9 +163,7 @@ def reduce_max(emit: Emitter, x: Any) -> Any:
 def reduce_sums(emit: Emitter, x: Any, y: Any) -> Any:
     """The totals of x and of y, in about the time of one."""
     builder, low = emit.builder, [*range(LANES // 2), *range(LANES, LANES + LANES // 2)]
-    both = builder.fadd(
-        _picked(emit, x, y, low), _picked(emit, x, y, [i + LANES // 2 for i in low])
-    )
+    both = builder.fadd(emit.shuffle(x, y, low), emit.shuffle(x, y, [i + LANES // 2 for i in low]))
     for distance in (4, 2, 1):
-        both = builder.fadd(both, _picked(emit, both, both, [i ^ distance for i in range(LANES)]))
+        both = builder.fadd(both, emit.shuffle(both, both, [i ^ distance for i in range(LANES)]))
     return tuple(builder.extract_element(both, I32(lane)) for lane in (0, LANES // 2))

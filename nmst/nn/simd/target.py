@@ -1,5 +1,7 @@
 """Which instructions the products may use. Compiles nothing."""
 
+from functools import cache
+
 from nmst.machine.numba_internals import target_cpu, target_features
 
 VNNI = "avx512-vnni"
@@ -10,6 +12,7 @@ SDOT = "sdot"
 PORTABLE = "portable"
 
 
+@cache
 def variant() -> str:
     """The kernel variant of this process: one of the names above."""
     # Ask numba, not the CPU: NUMBA_CPU_FEATURES can narrow the target, and LLVM aborts

@@ -11,7 +11,8 @@ import numpy as np
 from nmst.nn.simd import floats, int8, int8_tiles
 from nmst.nn.simd.emit import use_widest_vectors
 from nmst.nn.simd.target import AVX2_VNNI, PORTABLE, VNNI, variant
-from tests.nn.simd import test_floats, test_int8, test_lanes
+from tests.nn import test_sparse_layers
+from tests.nn.simd import test_floats, test_int8, test_int16, test_lanes
 
 
 def results():
@@ -26,6 +27,11 @@ def results():
     test_lanes.test_each_operation_equals_numpy()
     test_lanes.test_a_square_is_transposed()
     test_lanes.test_fractions_are_close_and_stay_in_range()
+
+
+def training():
+    test_int16.test_the_three_products_of_a_layer_are_close_to_numpys(43)
+    test_sparse_layers.test_bilstm(61, 0.5)
 
 
 def _emulated_vpdpbusd(emit, sums, a, w):

@@ -47,6 +47,13 @@ def test_variant_agrees_with_numpy(variant):
     run("results", variant)
 
 
+@pytest.mark.parametrize("variant", [AVX512, AVX2])
+def test_training_products_agree_with_numpy(variant):
+    if not runs_here(variant):
+        pytest.skip(f"this CPU lacks {variant}")
+    run("training", variant)
+
+
 @pytest.mark.parametrize("vnni", [VNNI, AVX2_VNNI, SDOT])
 def test_vnni_tiles_agree_with_numpy_when_emulated(vnni, tmp_path):
     # Its own cache, or the emulation would replace the real kernels on disk.

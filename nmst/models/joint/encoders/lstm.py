@@ -30,9 +30,9 @@ from nmst.nn.norm import layer_norm, standardise
 from nmst.nn.packing import pack_sequences
 from nmst.nn.param import Params, Weight, constant, uniform
 from nmst.nn.quantised import QuantisedLSTM, quantised_inputs
-from nmst.nn.recurrent import bilstm
 from nmst.nn.simd.floats import Linear
 from nmst.nn.simd.int8 import Activations, Affine, unit_scales
+from nmst.nn.sparse_layers import bilstm
 
 _SILVER_ROWS = 20_000  # that each table may gain, which bounds the file
 _MEMO_BITS = 16
