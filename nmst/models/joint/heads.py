@@ -69,10 +69,13 @@ class Heads:
         roles, _ = self._roles(Y)
         tags = {}
         if len(self.tagset):
-            by_tag = sum_rows(self.params["tag_atoms"].value, self.tagset.atoms)
-            tags = self.tagset.strings((roles["tag"][batch.words] @ by_tag.T).argmax(axis=1))
+            tags = self.tagset.strings(self._tag_scores(roles, batch).argmax(axis=1))
         arcs, _ = self._arcs(roles, batch)
         return Scores(arcs, lambda rows, heads: self._labels(roles, batch, rows, heads)[0], tags)
+
+    def tag_scores(self, Y: Array, batch: Batch) -> Array:
+        """(W, C): of each tag of the tagset, for each word."""
+        return self._tag_scores(self._roles(Y)[0], batch)
 
     def backprop(self, Y: Array, batch: Batch) -> tuple[float, Array]:
         """The loss, and the gradient of the encoder's vectors."""
@@ -141,6 +144,10 @@ class Heads:
             return {"label_dependent": d_dependent, "label_head": d_head}
 
         return scores, backprop
+
+    def _tag_scores(self, roles: _Roles, batch: Batch) -> Array:
+        by_tag = sum_rows(self.params["tag_atoms"].value, self.tagset.atoms)
+        return roles["tag"][batch.words] @ by_tag.T
 
     def _tag_loss(self, hidden: Array, targets: Array) -> tuple[float, _Roles]:
         c, (by_tag, back_atoms) = self.config, embed(self.params["tag_atoms"], self.tagset.atoms)
