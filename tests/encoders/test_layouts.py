@@ -80,7 +80,7 @@ def as_electra(tmp_path, repeats):
     return folder
 
 
-@pytest.mark.parametrize("repeats", [1])
+@pytest.mark.parametrize("repeats", [1, 2])
 def test_electra(repeats, tmp_path):
     np.testing.assert_allclose(vectors(as_electra(tmp_path, repeats)), EXPECTED["bert"], atol=5e-5)
 

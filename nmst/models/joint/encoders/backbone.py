@@ -49,6 +49,8 @@ class Backbone:
             ]
             pieces, scales = map(np.concatenate, zip(*parts, strict=True))
             arrays = {"positions": np.array(model.positions()), "input_norm": model.input_norm()}
+            if (projection := model.projection()) is not None:
+                arrays["projection"] = projection
             arrays = _embeddings(
                 State({}, arrays | {"pieces": pieces, "scales": scales}), model.shape
             )
@@ -90,14 +92,22 @@ class Backbone:
         X, (gain, shift) = standardise(X, self.shape.epsilon)[0], e["input_norm"]
         X *= gain
         X += shift
+        if "projection" in e:  # not by BLAS, whose rounding depends on the batch
+            X = np.einsum("pe,ew->pw", X, e["projection"][:-1]) + e["projection"][-1]
         return X
 
 
 def _embeddings(state: State, shape: Shape) -> dict[str, Array]:
-    pieces = state.array("pieces", np.int8, (None, shape.width))
-    return {
+    """A small ELECTRA's are narrower than its layers, and come with a projection."""
+    is_projected = "projection" in state.arrays
+    pieces = state.array("pieces", np.int8, (None, None if is_projected else shape.width))
+    width = pieces.shape[1]
+    found = {
         "pieces": pieces,
         "scales": state.array("scales", np.float32, (len(pieces),)),
-        "positions": state.array("positions", np.float32, (None, shape.width)),
-        "input_norm": state.array("input_norm", np.float32, (2, shape.width)),
+        "positions": state.array("positions", np.float32, (None, width)),
+        "input_norm": state.array("input_norm", np.float32, (2, width)),
     }
+    if is_projected:
+        found["projection"] = state.array("projection", np.float32, (width + 1, shape.width))
+    return found
