@@ -49,7 +49,7 @@ def compile_late_kernels() -> None:
     shapes = Shapes(pairs, pairs, singles, singles)
     faults, restless = find_faults(offsets, zero, zero, shapes)
     word, contexts = Strings.from_list(["a"]), np.zeros((1, 2), np.uint64)
-    Analogies.of(word, contexts, zero, None).offers(word, contexts, word)
+    Analogies.of(word, contexts, zero, None).suggestions(word, contexts, word)
     EditRules([Rule()], word, floats).choose(word, contexts)
     choices = Choices(offsets, zero, floats[None], floats)
     mend(offsets, zero, zero, faults, restless, choices, shapes, True, 1, 1)

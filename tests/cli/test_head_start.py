@@ -17,7 +17,7 @@ from nmst.words import edit_rules
 from nmst.words.lemmatizer import analogies
 
 kernels = [chu_liu_edmonds._contract, faults._find_faults, mending._mend]
-kernels += [edit_rules._choose, analogies._offer]
+kernels += [edit_rules.kernels.choose_or_learn, analogies._suggest]
 {}
 print([kernel.signatures for kernel in kernels])
 """

@@ -1,10 +1,11 @@
 """Lemmas that a new word's nearest neighbours among the training words suggest.
 
-One that starts alike may be another form of the same lemma. One that ends alike may inflect
+A word that starts alike may be another form of the same lemma. One that ends alike may inflect
 alike, or be the last part of a compound.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,157 +13,252 @@ from nmst.core.arrays import Array, offsets_of
 from nmst.core.hashing import HASH_MULTIPLIER, distinct, hash_span
 from nmst.core.state import State
 from nmst.core.strings import Strings
-from nmst.machine.jit import inlined, int64, kernel, subroutine
-from nmst.words.edit_rules import MAX_OFFERS, OFFER_FEATURES, Offers
+from nmst.machine.jit import inlined, int64, kernel
+from nmst.words.edit_rules.classifier import Suggestions
+from nmst.words.edit_rules.kernels import MAX_SUGGESTIONS, SUGGESTION_FEATURES
+from nmst.words.edit_rules.keys import Spans, is_utf8_continuation
 from nmst.words.lemmatizer.table import paired
 
-_Text = tuple[Array, Array, Array]  # the data, starts and ends of Strings
-_VISITS, _OFFERS = 8, MAX_OFFERS // 2  # of each kind of neighbour
-_MIN_SHARED = 3  # bytes
+# In each direction: the neighbours that are looked at, and the most that suggest a lemma.
+_NEIGHBOURS, _SUGGESTIONS = 8, MAX_SUGGESTIONS // 2
+_MIN_SHARED_BYTES = 3
 _SPACE = ord(" ")
+_FROM_START = np.False_  # a literal False would compile `_compare` once more
 
 
 @dataclass(frozen=True, eq=False)
 class Analogies:
-    forms: Strings  # (N,) in the order of their bytes
+    """The distinct training words."""
+
+    forms: Strings  # (N,) sorted by their bytes
     contexts: Array  # uint16 (N, 2): the low bits of the tag's hash, and of the whole analysis's
-    lemmas: Array  # (N,) indices
-    backwards: Array  # (N,) the forms in the order of their bytes from the end
+    lemma_ids: Array  # (N,)
+    by_ending: Array  # (N,) the indices of the forms, sorted by their bytes from the end
 
     @classmethod
     def of(
-        cls, forms: Strings, contexts: Array, lemmas: Array, old: "Analogies | None"
+        cls, forms: Strings, contexts: Array, lemma_ids: Array, old: "Analogies | None"
     ) -> "Analogies":
         contexts = contexts[:, :2].astype(np.uint16, order="C")
         if old:
             forms = Strings.concatenate([old.forms, forms])
-            contexts, lemmas = np.vstack([old.contexts, contexts]), np.append(old.lemmas, lemmas)
-        kept, _ = distinct(paired(paired(forms.hashes(), contexts[:, 0]), lemmas))
+            contexts = np.vstack([old.contexts, contexts])
+            lemma_ids = np.append(old.lemma_ids, lemma_ids)
+        kept, _ = distinct(paired(paired(forms.hashes(), contexts[:, 0]), lemma_ids))
         texts = forms.lines().split(b"\n")
         order = sorted(kept.tolist(), key=texts.__getitem__)
-        backwards = sorted(range(len(order)), key=lambda place: texts[order[place]][::-1])
+        by_ending = sorted(range(len(order)), key=lambda index: texts[order[index]][::-1])
         return cls(
-            forms[np.array(order)], contexts[order], lemmas[order].astype(np.int32),
-            np.array(backwards, np.int32),
-        )  # fmt: skip
+            Strings.from_lines(forms[np.array(order)].lines()),
+            contexts[order],
+            lemma_ids[order].astype(np.int32),
+            np.array(by_ending, np.int32),
+        )
 
-    def offers(self, words: Strings, contexts: Array, lemmas: Strings) -> Offers:
+    def suggestions(self, words: Strings, contexts: Array, lemmas: Strings) -> Suggestions:
         """A word is not its own neighbour, so a training word gets what a new one would."""
-        counts, most = np.zeros(len(words), np.int64), len(words) * MAX_OFFERS
-        pieces = np.empty((most, 3), np.int64)
-        features = np.empty((most, OFFER_FEATURES), np.uint64)
-        texts = [(text.data, text.starts, text.ends) for text in (words, self.forms, lemmas)]
-        _offer(
-            texts[0], contexts.astype(np.uint16, order="C"), texts[1], self.contexts, texts[2],
-            self.lemmas, self.backwards, counts, pieces, features,
-        )  # fmt: skip
-        cuts, ids, skips = pieces[: counts.sum()].T
-        stems = words[np.arange(len(words)).repeat(counts)].trimmed(0, cuts)
-        results = Strings.joined(stems, lemmas[ids].trimmed(skips))
-        return Offers(offsets_of(counts), results, features)
+        most = len(words) * MAX_SUGGESTIONS
+        found = _Found(
+            counts=np.zeros(len(words), np.int64),
+            splices=np.empty((most, 3), np.int64),
+            features=np.empty((most, SUGGESTION_FEATURES), np.uint64),
+        )
+        training = _TrainingWords(
+            Spans.of(self.forms), self.contexts, Spans.of(lemmas), self.lemma_ids, self.by_ending
+        )
+        _suggest(Spans.of(words), contexts[:, :2].astype(np.uint16, order="C"), training, found)
+        cuts, lemma_ids, skips = found.splices[: found.counts.sum()].T
+        stems = words[np.arange(len(words)).repeat(found.counts)].trimmed(0, cuts)
+        results = Strings.joined(stems, lemmas[lemma_ids].trimmed(skips))
+        return Suggestions(offsets_of(found.counts), results, found.features)
 
     def state(self) -> State:
-        arrays = {"contexts": self.contexts.view(np.uint8), "lemmas": self.lemmas}
-        state = State({"needs_format": 2}, arrays | {"backwards": self.backwards})
+        state = State()
         state.put_strings("forms", self.forms)
+        state.arrays["contexts"] = self.contexts.view(np.uint8)
+        # Lemmas are sorted too, so the steps between them are small, and compress well.
+        state.arrays["lemma_steps"] = np.diff(self.lemma_ids, prepend=np.int32(0))
+        state.arrays["by_ending"] = self.by_ending
         return state
 
     @classmethod
     def from_state(cls, state: State, lemma_count: int) -> "Analogies":
-        count = len(forms := state.strings("forms"))
-        return cls(
-            forms,
-            state.array("contexts", np.uint8, (count, 4)).view(np.uint16),
-            state.indices("lemmas", (count,), 0, lemma_count),
-            state.indices("backwards", (count,), 0, count),
-        )
+        forms = state.strings("forms")
+        count = len(forms)
+        lemma_ids = state.array("lemma_steps", np.int32, (count,)).cumsum(dtype=np.int32)
+        if not count or lemma_ids.min() < 0 or lemma_ids.max() >= lemma_count:
+            raise ValueError("a training word has no lemma")
+        contexts = state.array("contexts", np.uint8, (count, 4)).view(np.uint16)
+        return cls(forms, contexts, lemma_ids, state.indices("by_ending", (count,), 0, count))
 
 
-@subroutine
-def _shared(a: _Text, i: int, b: _Text, j: int, from_end: bool) -> tuple[int, bool]:
-    """How many bytes two strings have in common at one end, and whether the first sorts lower."""
-    size, other_size = a[2][i] - a[1][i], b[2][j] - b[1][j]
-    for step in range(min(size, other_size)):
-        x = a[0][a[2][i] - 1 - step if from_end else a[1][i] + step]
-        y = b[0][b[2][j] - 1 - step if from_end else b[1][j] + step]
-        if x != y:
-            return step, x < y
-    return min(size, other_size), size < other_size
+class _TrainingWords(NamedTuple):
+    forms: Spans
+    contexts: Array
+    lemmas: Spans
+    lemma_ids: Array
+    by_ending: Array
 
 
-@inlined
-def _key(kind: int, first: int, second: int, third: int) -> np.uint64:
-    return np.uint64(kind + (first << 8) + (second << 24) + (third << 40)) * HASH_MULTIPLIER
+class _Found(NamedTuple):
+    counts: Array  # of each word's suggestions
+    # Three numbers: the bytes cut from the word's end, the lemma that follows, its bytes skipped.
+    splices: Array
+    features: Array
+
+
+class _Match(NamedTuple):
+    """A new word and one of its neighbours."""
+
+    word: int
+    neighbour: int
+    shared: int  # bytes, at the end where they are alike
+    tag: int
+    analysis: int
+    same_tags: int  # how many of those two the neighbour has too
 
 
 @kernel
-def _offer(
-    words: _Text, contexts: Array, forms: _Text, form_contexts: Array, lemmas: _Text,
-    lemma_ids: Array, backwards: Array, counts: Array, pieces: Array, features: Array,
-) -> None:  # fmt: skip
-    """An offer is the word less some bytes at its end, then a lemma less some at its start."""
-    at, total = int64(0), len(lemma_ids)
-    for word in range(len(counts)):
-        start, end, before = words[1][word], words[2][word], at
+def _suggest(words: Spans, contexts: Array, training: _TrainingWords, found: _Found) -> None:
+    row = int64(0)
+    for word in range(len(found.counts)):
+        first_row = row
         tag, analysis = int64(contexts[word, 0]), int64(contexts[word, 1])
-        for side in range(2):
-            from_end, above, high = side == 1, int64(0), total
-            while above < high:
-                middle = (above + high) // 2
-                other = int64(backwards[middle] if from_end else middle)
-                _, is_lower = _shared(forms, other, words, word, from_end)
-                if is_lower:
-                    above = middle + 1
-                else:
-                    high = middle
-            below, limit = above - 1, at + _OFFERS
-            for _ in range(_VISITS):
-                size = place = int64(0)
-                for nearest in range(below, above + 1, above - below):
-                    if 0 <= nearest < total:
-                        other = int64(backwards[nearest] if from_end else nearest)
-                        common, _ = _shared(forms, other, words, word, from_end)
-                        if common > size:
-                            size, place = common, nearest
-                if size < _MIN_SHARED or at == limit:
+        for direction in range(2):
+            from_end, last_row = direction == 1, row + _SUGGESTIONS
+            # Neighbours are met in order of likeness, outwards from where the word would stand.
+            above = _insertion_point(words, word, training, from_end)
+            below = above - 1
+            shared_below = _shared_with(words, word, training, below, from_end)
+            shared_above = _shared_with(words, word, training, above, from_end)
+            for _ in range(_NEIGHBOURS):
+                shared = max(shared_below, shared_above)
+                if shared < _MIN_SHARED_BYTES or row == last_row:
                     break
-                below, above = below - (place == below), above + (place == above)
-                form = int64(backwards[place] if from_end else place)
-                length, lemma = forms[2][form] - forms[1][form], int64(lemma_ids[form])
-                if size == length == end - start:
-                    continue
-                lemma_length, rest = lemmas[2][lemma] - lemmas[1][lemma], min(end - start - size, 7)
-                alike = int64(tag == form_contexts[form, 0]) + (analysis == form_contexts[form, 1])
-                if from_end:
-                    stem, _ = _shared(forms, form, lemmas, lemma, not from_end)
-                    while 0 < stem < length and forms[0][forms[1][form] + stem] & 0xC0 == 0x80:
-                        stem -= 1
-                    cut, whole = length - stem, int64(size == length)
-                    is_inside = (
-                        stem < lemma_length and lemmas[0][lemmas[1][lemma] + stem] & 0xC0 == 0x80
-                    )
-                    if cut > size or cut == end - start or is_inside:
-                        continue
-                    if words[0][end - cut - 1] == _SPACE:
-                        continue
-                    pieces[at, 0], pieces[at, 1], pieces[at, 2] = cut, lemma, stem
-                    features[at, 0] = _key(0, min(size - cut, 6), alike, 0)
-                    features[at, 1] = _key(1, whole * min(size, 8), min(rest, 3), alike)
-                    features[at, 2] = _key(2, min(size, 9), min(cut, 5), 0)
-                    features[at, 3] = _key(3, tag, alike, whole)
-                    features[at, 4] = _key(4, limit - at, alike, 0)
+                if shared == shared_below:
+                    neighbour, below = _at_rank(training, below, from_end), below - 1
+                    shared_below = _shared_with(words, word, training, below, from_end)
                 else:
-                    stem, _ = _shared(words, word, lemmas, lemma, from_end)
-                    added = min(lemma_length - stem, 5)
-                    if added > 2 and (added > stem or rest == 7):
-                        continue
-                    pieces[at, 0], pieces[at, 1], pieces[at, 2] = end - start, lemma, 0
-                    features[at, 0] = _key(5, min(size, 8), added, alike)
-                    features[at, 1] = _key(6, rest, min(length - size, 5), int64(alike > 0))
-                    features[at, 2] = _key(7, tag, 0, 0) + hash_span(words[0], start + size, end)
-                    features[at, 3] = _key(8, 0, 0, 0) + hash_span(
-                        forms[0], forms[1][form] + size, forms[2][form]
-                    )
-                    features[at, 4] = _key(9, min(end - start - stem, 9), added, analysis)
-                at += 1
-        counts[word] = at - before
+                    neighbour, above = _at_rank(training, above, from_end), above + 1
+                    shared_above = _shared_with(words, word, training, above, from_end)
+                if shared == _size(words, word) == _size(training.forms, neighbour):
+                    continue
+                same_tags = int64(tag == training.contexts[neighbour, 0])
+                same_tags += analysis == training.contexts[neighbour, 1]
+                match = _Match(word, neighbour, shared, tag, analysis, same_tags)
+                if from_end:
+                    row += _inflect_alike(words, training, match, found, row, last_row - row)
+                else:
+                    row += _share_lemma(words, training, match, found, row)
+        found.counts[word] = row - first_row
+
+
+@inlined
+def _inflect_alike(
+    words: Spans, training: _TrainingWords, match: _Match, found: _Found, row: int, rows_left: int
+) -> bool:
+    """Suggests changing the word's ending as the neighbour's changes, if that can be done."""
+    word, neighbour, shared, tag, _, same_tags = match
+    forms, lemmas, lemma = training.forms, training.lemmas, int64(training.lemma_ids[neighbour])
+    size, neighbour_size = _size(words, word), _size(forms, neighbour)
+    stem, _ = _compare(forms, neighbour, lemmas, lemma, _FROM_START)
+    while stem > 0 and _is_inside_character(forms, neighbour, stem):
+        stem -= 1
+    cut = neighbour_size - stem
+    if cut > shared or cut == size or _is_inside_character(lemmas, lemma, stem):
+        return False
+    if words.data[words.ends[word] - cut - 1] == _SPACE:
+        return False
+    is_last_part, unshared = int64(shared == neighbour_size), min(size - shared, 3)
+    splice, features = found.splices[row], found.features[row]
+    splice[0], splice[1], splice[2] = cut, lemma, stem
+    features[0] = _feature(0, min(shared - cut, 6), same_tags, 0)
+    features[1] = _feature(1, is_last_part * min(shared, 8), unshared, same_tags)
+    features[2] = _feature(2, min(shared, 9), min(cut, 5), 0)
+    features[3] = _feature(3, tag, same_tags, is_last_part)
+    features[4] = _feature(4, rows_left, same_tags, 0)
+    return True
+
+
+@inlined
+def _share_lemma(
+    words: Spans, training: _TrainingWords, match: _Match, found: _Found, row: int
+) -> bool:
+    """Suggests the neighbour's own lemma, unless that is too unlike the word."""
+    word, neighbour, shared, tag, analysis, same_tags = match
+    forms, lemmas, lemma = training.forms, training.lemmas, int64(training.lemma_ids[neighbour])
+    size = _size(words, word)
+    stem, _ = _compare(words, word, lemmas, lemma, _FROM_START)
+    added, unshared = min(_size(lemmas, lemma) - stem, 5), min(size - shared, 7)
+    if added > 2 and (added > stem or unshared == 7):
+        return False
+    neighbour_unshared = min(_size(forms, neighbour) - shared, 5)
+    ending = hash_span(words.data, words.starts[word] + shared, words.ends[word])
+    other_ending = hash_span(forms.data, forms.starts[neighbour] + shared, forms.ends[neighbour])
+    splice, features = found.splices[row], found.features[row]
+    splice[0], splice[1], splice[2] = size, lemma, 0
+    features[0] = _feature(5, min(shared, 8), added, same_tags)
+    features[1] = _feature(6, unshared, neighbour_unshared, int64(same_tags > 0))
+    features[2] = _feature(7, tag, 0, 0) + ending
+    features[3] = _feature(8, 0, 0, 0) + other_ending
+    features[4] = _feature(9, min(size - stem, 9), added, analysis)
+    return True
+
+
+@inlined
+def _insertion_point(words: Spans, word: int, training: _TrainingWords, from_end: bool) -> int:
+    low, high = int64(0), len(training.lemma_ids)
+    while low < high:
+        middle = (low + high) // 2
+        form = _at_rank(training, middle, from_end)
+        _, sorts_lower = _compare(training.forms, form, words, word, from_end)
+        if sorts_lower:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@inlined
+def _at_rank(training: _TrainingWords, rank: int, from_end: bool) -> int:
+    return int64(training.by_ending[rank] if from_end else rank)
+
+
+@inlined
+def _shared_with(
+    words: Spans, word: int, training: _TrainingWords, rank: int, from_end: bool
+) -> int:
+    if not 0 <= rank < len(training.lemma_ids):
+        return 0
+    return _compare(training.forms, _at_rank(training, rank, from_end), words, word, from_end)[0]
+
+
+@inlined
+def _compare(a: Spans, i: int, b: Spans, j: int, from_end: bool) -> tuple[int, bool]:
+    """How many bytes two strings share at one end, and whether the first sorts lower."""
+    a_size, b_size = _size(a, i), _size(b, j)
+    a_first = a.ends[i] - 1 if from_end else a.starts[i]
+    b_first = b.ends[j] - 1 if from_end else b.starts[j]
+    stride = -1 if from_end else 1
+    for step in range(min(a_size, b_size)):
+        a_byte = a.data[np.uint64(a_first + stride * step)]
+        b_byte = b.data[np.uint64(b_first + stride * step)]
+        if a_byte != b_byte:
+            return step, a_byte < b_byte
+    return min(a_size, b_size), a_size < b_size
+
+
+@inlined
+def _size(strings: Spans, i: int) -> int:
+    return int64(strings.ends[i] - strings.starts[i])
+
+
+@inlined
+def _is_inside_character(strings: Spans, i: int, offset: int) -> bool:
+    position = strings.starts[i] + offset
+    return bool(position < strings.ends[i] and is_utf8_continuation(strings.data[position]))
+
+
+@inlined
+def _feature(kind: int, first: int, second: int, third: int) -> np.uint64:
+    return np.uint64(kind + (first << 8) + (second << 24) + (third << 40)) * HASH_MULTIPLIER

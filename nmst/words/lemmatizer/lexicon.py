@@ -1,4 +1,4 @@
-"""A word list for the lemmatiser: lines of FORM, LEMMA and UPOS, parted by tabs."""
+"""A word list for the lemmatiser: lines of FORM, LEMMA and UPOS, separated by tabs."""
 
 import logging
 from collections.abc import Iterable
@@ -50,7 +50,7 @@ def read_lexicon(path: PathName, train: Sentences, encoding: str | None = None) 
             continue
         fields = tuple(" ".join(field.split()) for field in clean(line).rstrip().split("\t"))
         if len(fields) != 3 or not all(fields):
-            raise InputError("expected FORM, LEMMA and UPOS, parted by tabs", source, number)
+            raise InputError("expected FORM, LEMMA and UPOS, separated by tabs", source, number)
         if fields[2] not in tags:
             strays.append((number, fields[2]))
         elif fields[1] != "_":

@@ -1,27 +1,35 @@
-"""A table from hashes to the value seen most often with each."""
+"""A table from hashes to small numbers, such as the lemma seen most often with each form."""
 
 import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.hashing import HASH_MULTIPLIER, HashIndex
 from nmst.core.state import State
+from nmst.machine.jit import inlined
 
 _SHIFT = np.uint64(31)
+_NO_ENTRIES = np.empty(0, np.uint64), np.empty(0, np.int32)
 
 
 def paired(first: Array, second: Array) -> Array:
     """One uint64 key for each pair of keys or small numbers."""
-    return (first ^ (first >> _SHIFT)) * HASH_MULTIPLIER + second.astype(np.uint64, copy=False)
+    return pair_key(first, second.astype(np.uint64, copy=False))
 
 
-class MajorityTable:
+@inlined
+def pair_key(first: Array, second: Array) -> Array:
+    """`paired`, for uint64 alone, and so for kernels too."""
+    return (first ^ (first >> _SHIFT)) * HASH_MULTIPLIER + second
+
+
+class HashTable:
     def __init__(self, keys: Array, values: Array):
         self._index = HashIndex(keys)
-        self._values = np.append(values, -1).astype(np.int32)
+        self._values = np.append(values, -1).astype(np.int32)  # an absent key finds the last
 
     @classmethod
-    def count(cls, keys: Array, values: Array, defaults: Array | None = None) -> "MajorityTable":
-        """Leaves out a key whose value is the one that `defaults` gives it anyway."""
+    def of_commonest(cls, keys: Array, values: Array, defaults: Array | None = None) -> "HashTable":
+        """Each key's commonest value, unless that is the one that `defaults` gives it anyway."""
         _, firsts, counts = np.unique(paired(keys, values), return_index=True, return_counts=True)
         ranked = firsts[np.lexsort((firsts, -counts))]
         winners = ranked[np.unique(keys[ranked], return_index=True)[1]]
@@ -29,22 +37,40 @@ class MajorityTable:
             winners = winners[values[winners] != defaults[winners]]
         return cls(keys[winners], values[winners])
 
-    def over(self, other: "MajorityTable") -> "MajorityTable":
+    @property
+    def keys(self) -> Array:
+        return self._index.keys
+
+    @property
+    def values(self) -> Array:
+        return self._values[:-1]
+
+    def over(self, other: "HashTable") -> "HashTable":
         """With the entries of `other` for the keys that are absent here."""
-        kept = self.get(other._index.keys) < 0
-        return MajorityTable(
-            np.concatenate([self._index.keys, other._index.keys[kept]]),
-            np.concatenate([self._values[:-1], other._values[:-1][kept]]),
+        kept = self.get(other.keys) < 0
+        return HashTable(
+            np.concatenate([self.keys, other.keys[kept]]),
+            np.concatenate([self.values, other.values[kept]]),
         )
 
     def get(self, keys: Array) -> Array:
         """-1 for a key that is absent."""
         return self._values.take(self._index.find(keys))
 
-    def state(self) -> State:
-        return State({}, {"keys": self._index.keys, "values": self._values[:-1]})
+    def state(self, likely: tuple[Array, Array] = _NO_ENTRIES) -> State:
+        """Hashes do not compress. So `likely` has keys and values that the caller can work out
+        again on loading, and only a flag is saved for each of those."""
+        keys, values = likely
+        is_entry = self.get(keys) == values
+        others = HashIndex(keys[is_entry]).find(self.keys) < 0
+        arrays = {"is_entry": is_entry, "keys": self.keys[others], "values": self.values[others]}
+        return State({}, arrays)
 
     @classmethod
-    def from_state(cls, state: State, value_count: int) -> "MajorityTable":
+    def from_state(
+        cls, state: State, value_count: int, likely: tuple[Array, Array] = _NO_ENTRIES
+    ) -> "HashTable":
+        is_entry = state.array("is_entry", bool, likely[0].shape)
         keys = state.array("keys", np.uint64, (None,))
-        return cls(keys, state.indices("values", keys.shape, 0, value_count))
+        values = state.indices("values", keys.shape, 0, value_count)
+        return cls(np.append(likely[0][is_entry], keys), np.append(likely[1][is_entry], values))

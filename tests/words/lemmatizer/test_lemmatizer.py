@@ -109,7 +109,9 @@ def test_survives_saving(lemmatizer):
 
 
 def test_damaged_arrays_are_refused(lemmatizer):
-    for name in lemmatizer.state().arrays.keys() - {"rules.tagged"}:
+    for name in lemmatizer.state().arrays.keys() - {"tags", "in_text"}:
+        if not len(lemmatizer.state().arrays[name]):
+            continue
         state = lemmatizer.state()
         state.arrays[name] = state.arrays[name][:-1]
         with pytest.raises(InputError, match="damaged"):
@@ -125,9 +127,41 @@ def test_a_saved_lemma_or_rule_that_would_break_a_column_is_refused(lemmatizer, 
         archive.from_bytes(archive.to_bytes("m", state), "m", "m", Lemmatizer.from_state)
 
 
-def test_a_remembered_guess_serves_only_the_same_word_and_tag(lemmatizer, monkeypatch):
-    monkeypatch.setattr("nmst.words.lemmatizer.model._MAX_GUESSES", 2)
+def test_a_remembered_guess_serves_only_the_same_word_and_tag(monkeypatch):
+    monkeypatch.setattr("nmst.words.lemmatizer.model._MEMO_BITS", 1)
+    lemmatizer = Lemmatizer.train(sentence(TRAINING))
     verbs = [("kicked", "kick", "VERB"), ("gekickt", "kicken", "VERB", "VerbForm=Part")]
     mugs = [("Mugs", "mug", "NOUN"), ("Mugs", "Mugs", "PROPN")]
+    mugs.append(("m" * 60 + "ugs", "m" * 60 + "ug", "NOUN"))  # too long to remember
     for words in (mugs[:1], mugs, verbs + mugs, verbs[::-1], mugs[::-1]):
         assert lemmas(lemmatizer, words) == [word[1] for word in words]
+
+
+def test_marks_that_differ_only_in_typography_keep_their_own_lemmas():
+    quotes = [(mark, mark, "PUNCT") for mark in "„„“"]
+    assert lemmas(Lemmatizer.train(sentence(quotes)), quotes) == ["„", "„", "“"]
+
+
+def test_plain_text_decides_between_lemmas_that_the_treebank_cannot():
+    rng = np.random.default_rng(0)
+    stems = ["".join(rng.choice(list("bdfgklmnprst"), 7)) for _ in range(400)]
+    words = [(f"{stem}ed", stem + rng.choice(["", "e"]), "VERB") for stem in stems]
+    text = [f"“{lemma}”, 12" for _, lemma, _ in words]
+    trained = [Lemmatizer.train(sentence(words[:300]), paragraphs=given) for given in ([], text)]
+    expected = np.array([lemma for _, lemma, _ in words[300:]])
+    without, with_text = (
+        (lemmas(Lemmatizer.from_state(model.state()), words[300:]) == expected).mean()
+        for model in trained
+    )
+    assert without < 0.7 < 0.9 < with_text
+
+
+def test_the_file_holds_no_hash_that_the_training_words_imply():
+    state = Lemmatizer.train(sentence(TRAINING[:16])).state()
+    assert len(state.arrays["by_tag.keys"]) == len(state.arrays["tagged.keys"]) == 0
+
+
+def test_rules_that_are_tried_only_with_their_tags(monkeypatch):
+    monkeypatch.setattr("nmst.words.lemmatizer.training._FEW_RULES", 0)
+    words = [("kicked", "kick", "VERB"), ("vodách", "voda", "NOUN"), ("xyed", "xyed", "ADV")]
+    assert lemmas(Lemmatizer.train(sentence(TRAINING)), words) == [word[1] for word in words]

@@ -36,6 +36,15 @@ def test_a_lexicon_fills_the_gaps_of_the_treebank():
     assert lemmas(lemmatizer, words) == [word[1] for word in words]
 
 
+def test_a_listed_lemma_keeps_its_case():
+    seen = [*TRAINING, ("Big", "big", "ADJ"), ("RED", "red", "ADJ"), ("polish", "polish", "NOUN")]
+    seen += [("rome", "Rome", "PROPN"), ("oslo", "Oslo", "PROPN")]
+    listed = [("Polish", "Polish", "ADJ"), ("npm", "npm", "PROPN"), ("Danes", "Dane", "NOUN")]
+    lemmatizer = Lemmatizer.train(sentence(seen), None, Lexicon.of(listed))
+    words = [*listed, ("POLISH", "Polish", "ADJ"), ("Polish", "polish", "NOUN")]
+    assert lemmas(lemmatizer, words) == [word[1] for word in words]
+
+
 def test_marks_between_the_parts_of_a_lemma_are_put_back():
     heads, tails = ["raud", "maa", "kivi", "öö", "suur"], ["tee", "maja", "sild", "linn", "põld"]
     words = [(f"{a}{b}st", f"{a}_{b}", "NOUN") for a, b in itertools.product(heads, tails)]
