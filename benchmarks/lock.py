@@ -2,11 +2,14 @@
 
 `python -m benchmarks.lock TEXT` parses the text, and then its tokens as CoNLL-U, on one thread.
 A timer interrupts the parse, and a compiled signal handler notes whether the lock is held.
+A long run on many cores hands its parts to other processes, so the last columns count only what
+the main process then keeps: reading, tokenising and packing.
 """
 
 import argparse
 import ctypes
 import os
+import pickle
 import signal
 import tempfile
 from collections import Counter
@@ -20,6 +23,13 @@ import numpy as np
 
 import nmst
 from benchmarks.common import print_table
+from nmst.pipeline.jobs import PackedPart
+from nmst.pipeline.models import Models
+from nmst.pipeline.options import Options
+from nmst.pipeline.paths import find_inputs
+from nmst.pipeline.reader import Reader
+from nmst.pipeline.report import Report
+from nmst.pipeline.workers import Threads
 
 _INTERVAL_SECONDS = 0.0005
 _CORES = 16
@@ -56,8 +66,8 @@ def _compiled_handler() -> "numba.core.ccallback.CFunc":
     return handler
 
 
-def lock_share(work: Callable[[], None]) -> tuple[float, Counter[str]]:
-    """The share of samples that found the lock held, and how many each function of nmst had."""
+def sampled(work: Callable[[], None]) -> tuple[int, int, Counter[str]]:
+    """The number of samples, of those that found the lock held, and of these by function."""
     functions: Counter[str] = Counter()
     attributed = 0
 
@@ -79,7 +89,7 @@ def lock_share(work: Callable[[], None]) -> tuple[float, Counter[str]]:
         work()
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
-    return _counts[_HELD] / _counts.sum(), functions
+    return int(_counts.sum()), int(_counts[_HELD]), functions
 
 
 def main() -> None:
@@ -92,19 +102,36 @@ def main() -> None:
         tokens = Path(folder, "tokens.conllu")
         nmst.load().parse_file(args.text, tokens, format="text", threads=1)
         for format, path in ("text", args.text), ("conllu", tokens):
-            parser = nmst.load()  # a new one, which remembers no words
-            parser("Its tables are made on first use, Zorbled.")
-            parse = partial(parser.parse_file, path, os.devnull, format=format, retag=True)
-            share, functions = lock_share(partial(_on_this_thread, parser, parse))
-            rows.append([format, 100 * share, min(_CORES, 1 / share)])
+            options = Options(format, retag=True)
+            samples, held, functions = sampled(partial(_parse, _new_models(), options, path))
+            _, held_in_main, _ = sampled(partial(_read_and_pack, _new_models(), options, path))
+            shares = held / samples, held_in_main / samples
+            gains = [min(_CORES, 1 / max(share, 1e-9)) for share in shares]
+            rows.append([format, 100 * shares[0], gains[0], 100 * shares[1], gains[1]])
             for name, count in functions.most_common(args.functions):
-                print(f"{100 * share * count / functions.total():5.2f}%  {format}  {name}")
-    print_table("Python's lock", ["Input", "Held, %", f"Most gain on {_CORES} cores"], rows)
+                print(f"{100 * count / samples:5.2f}%  {format}  {name}")
+    gain = f"Most gain on {_CORES} cores"
+    print_table("Python's lock", ["Input", "One process, %", gain, "Main process, %", gain], rows)
 
 
-def _on_this_thread(parser: "nmst.Parser", parse: Callable[[], None]) -> None:
-    parser._small_bytes = 1 << 62
-    parse()
+def _new_models() -> Models:
+    """They remember no words, but have built the tables that are made on first use."""
+    models = Models()
+    nmst.Parser(models)("They can't be zorbling.")
+    return models
+
+
+def _parse(models: Models, options: Options, path: Path) -> None:
+    with Threads(models, options, Report(), 0) as threads:
+        threads.run.parse_files(find_inputs([path], os.devnull, options.format), os.devnull)
+
+
+def _read_and_pack(models: Models, options: Options, path: Path) -> None:
+    reader, (entry,) = Reader(models, options, Report()), find_inputs([path], os.devnull, None)
+    for part in reader.runs([reader.open(entry, False)]):
+        if part.sentences is not None:
+            packed = pickle.dumps(PackedPart.of(part))
+            pickle.loads(packed)  # which stands for the answer, of about that size
 
 
 if __name__ == "__main__":

@@ -29,13 +29,13 @@ from nmst.nn.simd.int8 import multiply, quantise, unit_scales
 from nmst.nn.simd.target import variant
 from nmst.nn.simd.tiling import SPARSE_BLOCK, aligned_empty
 from nmst.pipeline.annotator import Annotator
+from nmst.pipeline.jobs import output_of
 from nmst.pipeline.models import Models
 from nmst.pipeline.options import Options
 from nmst.pipeline.ordered import Pool
 from nmst.pipeline.paths import find_inputs
 from nmst.pipeline.reader import Reader
 from nmst.pipeline.report import Report
-from nmst.pipeline.workers import output_of
 
 # The file and the names of the functions that do each stage.
 STAGES = {

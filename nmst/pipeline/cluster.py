@@ -17,15 +17,12 @@ import distributed
 from distributed.comm import CommClosedError
 
 import nmst
-from nmst.core.arrays import Array
-from nmst.core.sentences import Layout
 from nmst.core.warnings import InputWarning
 from nmst.errors import InputError
-from nmst.formats.conll.reader import read_stream
-from nmst.formats.conll.writer import write
-from nmst.formats.documents import Part, Piece
+from nmst.formats.documents import Part
 from nmst.machine.memory import reuse_freed_memory
 from nmst.machine.threads import thread_count
+from nmst.pipeline.jobs import PackedPart, output_of
 from nmst.pipeline.models import Models
 from nmst.pipeline.options import Options
 from nmst.pipeline.ordered import Pool
@@ -33,7 +30,7 @@ from nmst.pipeline.paths import Input
 from nmst.pipeline.reader import Reader
 from nmst.pipeline.report import LogReport, SummaryReport
 from nmst.pipeline.run import Run
-from nmst.pipeline.workers import Threads, output_of
+from nmst.pipeline.workers import Threads
 
 _CONNECT_SECONDS = 8
 _WORKER_SECONDS = 60
@@ -67,16 +64,8 @@ def _models(plugin: str) -> Models:
     return found.models()
 
 
-def _annotate(
-    plugin: str,
-    options: Options,
-    lines: bytes,
-    layout: Layout,
-    spans: Array | None,
-    pieces: list[Piece],
-) -> Any:
-    (sentences,) = read_stream([lines], "", layout)
-    return output_of(_models(plugin), options, Part(replace(sentences, spans=spans), pieces))
+def _annotate(plugin: str, options: Options, part: PackedPart) -> Any:
+    return output_of(_models(plugin), options, part.unpacked())
 
 
 class _FileReport(SummaryReport):
@@ -124,21 +113,8 @@ class Cluster:
         self.run = Run(Reader(models, options, report, pool), self._submit, workers)
 
     def _submit(self, part: Part) -> Any:
-        sentences = part.sentences
-        assert sentences is not None
-        # The lines are a third the size of their arrays, and quick to scan again.
-        lines, options = write(sentences), self.run.reader.options
-        pieces = [p._replace(record=p.record._replace(text="", json=None)) for p in part.pieces]
-        return self._client.submit(
-            _annotate,
-            self._plugin,
-            options,
-            lines,
-            sentences.layout,
-            sentences.spans,
-            pieces,
-            pure=False,
-        )
+        options, packed = self.run.reader.options, PackedPart.of(part)
+        return self._client.submit(_annotate, self._plugin, options, packed, pure=False)
 
     def parse_each(self, outputs: dict[Path, Input]) -> Iterator[InputError | None]:
         report, waiting = self._report, iter(outputs.items())

@@ -30,11 +30,12 @@ class ModelCache:
         self._loaded: OrderedDict[str, Annotator] = OrderedDict()
 
     @delays_forks
-    def annotator(self, path: PathName) -> Annotator:
+    def annotator(self, path: PathName, data: bytes | None = None) -> Annotator:
+        """`data` stands for the file, if it has been read already."""
         key = os.path.abspath(path)
         with self._lock:
             if key not in self._loaded:
-                self._loaded[key] = Annotator.load(path)
+                self._loaded[key] = Annotator(data, key) if data else Annotator.load(path)
             self._loaded.move_to_end(key)
             if self._limit is not None and len(self._loaded) > self._limit:
                 self._loaded.popitem(last=False)
@@ -52,6 +53,7 @@ class Models:
         """With a `cache`, that alone holds the loaded models, so that it can limit their number."""
         self._cache = cache or ModelCache()
         self._held: dict[int, Annotator] = {}
+        self._data: dict[int, bytes] = {}  # the files that came in a pickle
         self.chooses = len(names) != 1  # by each document's language
         if not names:
             by_language = language_models()
@@ -67,27 +69,32 @@ class Models:
     def only(cls, annotator: Annotator) -> "Models":
         """One model that is loaded already, for every document."""
         models = cls.__new__(cls)
-        models.paths, models._held, models.chooses = [""], {0: annotator}, False
+        models.paths, models.chooses = [annotator.file[1]], False
+        models._held, models._data = {0: annotator}, {}
         return models
 
     def __getstate__(self) -> dict[str, Any]:
         """Another machine has the built-in models too, but needs the bytes of any other."""
         codes = {os.path.abspath(path): code for code, path in built_in().items()}
-        files = [
-            self._held[model].file if model in self._held else codes.get(path) or _file(path)
-            for model, path in enumerate(self.paths)
-        ]
+        files: list[str | tuple[str, bytes]] = []
+        for model, path in enumerate(self.paths):
+            if model in self._held:
+                files.append((path, self._held[model].file[0]))
+            elif model in self._data:
+                files.append((path, self._data[model]))
+            else:
+                files.append(codes.get(path) or (path, archive.read(path, KIND)))
         return {"files": files, "languages": self.languages, "chooses": self.chooses}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        files, paths = state["files"], built_in()
-        self._cache, self.languages, self.chooses = (
-            ModelCache(),
-            state["languages"],
-            state["chooses"],
-        )
-        self.paths = [str(paths[file]) if isinstance(file, str) else "" for file in files]
-        self._held = {i: Annotator(*f) for i, f in enumerate(files) if not isinstance(f, str)}
+        self._cache, self._held, self._data, self.paths = ModelCache(), {}, {}, []
+        self.languages, self.chooses = state["languages"], state["chooses"]
+        for model, file in enumerate(state["files"]):
+            if isinstance(file, str):
+                self.paths.append(os.path.abspath(built_in()[file]))
+            else:
+                self.paths.append(file[0])
+                self._data[model] = file[1]
 
     @cached_property
     def languages(self) -> list[str | None]:
@@ -107,7 +114,9 @@ class Models:
 
     def annotator(self, model: int) -> Annotator:
         """The one that a document's `Record.model` names."""
-        return self._held.get(model) or self._cache.annotator(self.paths[model])
+        return self._held.get(model) or self._cache.annotator(
+            self.paths[model], self._data.get(model)
+        )
 
     @delays_forks
     def annotate(self, part: Part, options: Options) -> Predictions:
@@ -121,10 +130,6 @@ class Models:
             for model, chosen in groups.items()
         ]
         return Predictions.merged(sentences, list(groups.values()), found)
-
-
-def _file(path: str) -> tuple[bytes, str]:
-    return archive.read(path, KIND), path
 
 
 def _likely_language(annotator: Annotator) -> str | None:

@@ -1,25 +1,22 @@
-"""Where a run's work is done: here, on this machine's threads; or on a cluster."""
+"""Where a run's work is done: here, on this machine's threads and processes, or on a cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, Self
 
 from nmst.errors import InputError
 from nmst.formats.documents import Part
-from nmst.formats.outputs import writer_for
+from nmst.pipeline.jobs import output_of
 from nmst.pipeline.models import Models
 from nmst.pipeline.options import Options
 from nmst.pipeline.ordered import NO_POOL, Done, Job, Pool
 from nmst.pipeline.paths import Input
+from nmst.pipeline.processes import Processes, can_use_processes
 from nmst.pipeline.reader import Reader
 from nmst.pipeline.report import Report
 from nmst.pipeline.run import Run
-
-
-def output_of(models: Models, options: Options, part: Part) -> Any:
-    predictions = models.annotate(part, options)
-    return writer_for(options.to).render(part, predictions, options.output_fields)
 
 
 class Workers(Protocol):
@@ -34,12 +31,16 @@ class Threads:
 
     def __init__(self, models: Models, options: Options, report: Report, threads: int):
         pool = Pool(threads) if threads else NO_POOL
+        # One pool reads and writes several files at once, and the other does the work for all.
         self._pools = [Pool(threads).executor, pool.executor] if threads else []
+        work: Callable[[Part], Any] = partial(output_of, models, options)
+        self._processes = None
+        if can_use_processes(models, threads):
+            self._processes = Processes(models, options, threads)
+            work = self._processes.output_of
 
         def submit(part: Part) -> Job[Any]:
-            if not threads:
-                return Done(output_of(models, options, part))
-            return pool.executor.submit(output_of, models, options, part)
+            return pool.executor.submit(work, part) if threads else Done(work(part))
 
         self.run = Run(Reader(models, options, report, pool), submit, threads)
 
@@ -68,3 +69,5 @@ class Threads:
         self.run.cancelled.set()
         for pool in self._pools:
             pool.shutdown(cancel_futures=True)
+        if self._processes is not None:
+            self._processes.close()
