@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks.common import NMST, Argument, Result, argument_parser, measure, print_table
 from nmst.core.strings import Strings
 from nmst.embeddings.config import HUB_DIM, CbowConfig
-from nmst.embeddings.corpus import Corpus
+from nmst.embeddings.corpus import TokenIds
 from nmst.embeddings.files import read_vectors
 from nmst.embeddings.hub import import_model
 from nmst.embeddings.normalising import Normalisation
@@ -77,7 +77,7 @@ def plain_corpus(args: argparse.Namespace) -> Path:
     """The corpora as one file, decompressed."""
     paths = sorted(args.corpora.glob("*.txt*"))
     if not paths:
-        raise SystemExit(f"{args.corpora} holds no .txt file, plain or compressed")
+        raise SystemExit(f"{args.corpora} holds no .txt file; `make text` gathers one")
     with open_output(args.work / "corpus.txt") as plain:
         for path in paths:
             plain.writelines(read_blocks(path, 1 << 20))
@@ -87,7 +87,7 @@ def plain_corpus(args: argparse.Namespace) -> Path:
 def write_tokens(corpus: Path, path: Path) -> int:
     """The tokens that we train on, a sentence to a line, for gensim. Returns their number."""
     with tempfile.TemporaryFile() as spool, open_output(path) as output:
-        counted = Corpus(read_tokens(corpus), Normalisation(numerals=True), spool)
+        counted = TokenIds(read_tokens(corpus), Normalisation(numerals=True), spool)
         words, _, rows = counted.vocabulary(CbowConfig.min_count, None)
         end = f"{SENTENCE_END} ".encode()
         for ids in counted.chunks(1 << 20):
@@ -141,11 +141,8 @@ def import_speed(args: argparse.Namespace) -> Iterator[Row]:
     theirs = float(measure([sys.executable, "-c", _GENSIM_IMPORT, table])["stdout"])
     table.unlink()
     output.unlink()
-    name, ours, peak = (
-        f"Import {IMPORT_WORDS:,} x {IMPORT_DIM}",
-        run["wall_seconds"],
-        run["peak_mb"],
-    )
+    name = f"Import {IMPORT_WORDS:,} x {IMPORT_DIM}"
+    ours, peak = run["wall_seconds"], run["peak_mb"]
     limit = 2 * 4 * IMPORT_WORDS * IMPORT_DIM / 1e6 + 300
     yield f"{name}, time", f"{ours:.1f} s", f"<= gensim's {theirs:.1f} s", ours <= theirs
     yield f"{name}, peak memory", f"{peak:.0f} MB", f"<= {limit:.0f} MB", peak <= limit

@@ -153,6 +153,15 @@ def _spread(scores: Result) -> str:
     return "{mean:.1f} ± {std:.1f}".format(**scores["Parts"]["UAS"])
 
 
+def quick(runs: Experiments) -> None:
+    """One cell of Table 1, which takes seconds and needs no vectors."""
+    run = runs.test(CZECH, "tags", {"learning_rate": RATES[-1], "loss": "tree"})
+    header = ["Input", "Size", "Weights", "Tree loss"]
+    print_table(
+        f"From Table 1, {CZECH}", header, [["tags", run["inputs"], run["weights"], _spread(run)]]
+    )
+
+
 def targets(runs: Experiments) -> None:
     names = (f"{ENGLISH}/edge-mlp", f"{HUNGARIAN}/edge-mlp", f"{ENGLISH}/edge-mlp+vectors")
     english, hungarian, hub = (runs.defaults.tested(name)["scores"] for name in names)
@@ -231,10 +240,8 @@ def transfer(runs: Experiments) -> None:
     for target in samples:
         sources, found = [path for name, path in samples.items() if name != target], []
         for inputs in ("tags", FULL):
-            name, flags = (
-                f"transfer/{target},{inputs}",
-                runs.flags(inputs, "mbert", {"epochs": FEW_EPOCHS}),
-            )
+            name = f"transfer/{target},{inputs}"
+            flags = runs.flags(inputs, "mbert", {"epochs": FEW_EPOCHS})
             model = Path(runs.bench.train(name, sources, None, *flags)["output"])
             found.append(runs.scores(name, model, target))
         tags, both = found
@@ -272,8 +279,14 @@ def plot(runs: Experiments) -> None:
     print(f"The plot is {path}")
 
 
-SECTIONS = {f.__name__: f for f in (targets, features, languages, transfer, shapes, tuning, plot)}
+SECTIONS = {
+    f.__name__: f for f in (quick, targets, features, languages, transfer, shapes, tuning, plot)
+}
+
+
+def main() -> None:
+    run_sections(__doc__, SECTIONS, Experiments)
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, SECTIONS, Experiments)
+    main()

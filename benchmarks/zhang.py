@@ -70,6 +70,17 @@ class Experiments:
         return [self.score(self.web.dev, parsed, g)["UAS"] for g in HOME_AND_AWAY.values()]
 
 
+def quick(runs: Experiments) -> None:
+    """The two parsers that need no vectors, on a small treebank. It takes seconds."""
+    rows = []
+    for arch in ("linear", "neural"):
+        run = runs.bench.experiment(
+            f"cs_cltt/{arch}-no-vectors", runs.treebanks / "cs_cltt", "--arch", arch
+        )
+        rows.append([arch, run["scores"]["UAS"], run["scores"]["LAS"]])
+    print_table("cs_cltt test, gold tags, no vectors", ["Parser", "UAS", "LAS"], rows)
+
+
 def targets(runs: Experiments) -> None:
     rows = []
     for arch, goal in LAS_TARGETS.items():
@@ -137,16 +148,18 @@ def significance(runs: Experiments) -> None:
     print_table("Differences in test UAS", ["Parsers", *header], rows)
 
 
-def fine_tuning(runs: Experiments) -> None:
-    found = {
+def _fixed_and_tuned(runs: Experiments) -> dict[str, list[list[float]]]:
+    return {
         arch: [
             runs.dev_uas(arch, () if tuned == default else [f"fine_tune={str(tuned).lower()}"])
             for tuned in (False, True)
         ]
         for arch, default in FINE_TUNED.items()
     }
-    _print_off_and_on("Figure 2: dev UAS with fine-tuning off and on", found)
-    _plot(found, Path("docs/zhang.png"))
+
+
+def fine_tuning(runs: Experiments) -> None:
+    _print_off_and_on("Figure 2: dev UAS with fine-tuning off and on", _fixed_and_tuned(runs))
 
 
 def dropout(runs: Experiments) -> None:
@@ -160,9 +173,10 @@ def _print_off_and_on(title: str, found: dict[str, list[list[float]]]) -> None:
     print_table(title, ["Parser", *header], rows)
 
 
-def _plot(found: dict[str, list[list[float]]], path: Path) -> None:
+def plot(runs: Experiments) -> None:
     from matplotlib.figure import Figure
 
+    found, path = _fixed_and_tuned(runs), Path("docs/zhang.png")
     figure = Figure(figsize=(7, 2.2), layout="constrained")
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
     for domain, (panel, name) in enumerate(zip(panels, HOME_AND_AWAY, strict=True)):
@@ -199,9 +213,15 @@ def whole(runs: Experiments) -> None:
 
 SECTIONS = {
     section.__name__: section
-    for section in (targets, oracle, sizes, domains, significance, fine_tuning, dropout, whole)
-}
+    for section in (
+        quick, targets, oracle, sizes, domains, significance, fine_tuning, dropout, whole, plot
+    )
+}  # fmt: skip
+
+
+def main() -> None:
+    run_sections(__doc__, SECTIONS, Experiments)
 
 
 if __name__ == "__main__":
-    run_sections(__doc__, SECTIONS, Experiments)
+    main()

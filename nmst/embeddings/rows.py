@@ -60,7 +60,7 @@ def _tiles(emit: Emitter, tile: Any, first: Any) -> Iterator[Callable[..., list[
 
 
 def _weighted_row(emit: Emitter, rows: Any, by: Any, k: ir.Value) -> tuple[ir.Value, ir.Value]:
-    return emit.index(rows.data, k), emit.spread(emit.builder.load(emit.at(by.data, k)), _LINE)
+    return emit.index(rows.data, k), emit.broadcast(emit.builder.load(emit.at(by.data, k)), _LINE)
 
 
 @_on_tables(types.float32, *_ROW, *_ROW)
