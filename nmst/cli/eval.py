@@ -48,8 +48,8 @@ from nmst.evaluation.choices import ANALYSES, FORMATS, PUNCTUATION_RULES
 def command(gold: str, system: str, as_json: bool, **options: Any) -> None:
     """Score a parser's output against gold trees.
 
-    Prints the thirteen scores of the official Universal Dependencies scorer for SYSTEM, which
-    must hold the same text as GOLD. Either file may be - for standard input.
+    Prints the scores of the official Universal Dependencies scorer for SYSTEM, which must hold
+    the same text as GOLD. Either file may be - for standard input.
     """
     from nmst.api.evaluation import evaluate
     from nmst.evaluation.report import render

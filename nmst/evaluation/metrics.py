@@ -4,12 +4,13 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.evaluation.align import UNALIGNED, align
-from nmst.evaluation.words import ROOT, Words, hash_function_children
+from nmst.evaluation.words import ROOT, Words, arc_keys, hash_function_children
 
 METRICS = (
     "Tokens", "Sentences", "Words", "UPOS", "XPOS", "UFeats", "AllTags", "Lemmas",
     "UAS", "LAS", "CLAS", "MLAS", "BLEX",
 )  # fmt: skip
+ENHANCED_METRICS = ("ELAS", "EULAS")  # only where both files have DEPS
 ATTACHMENT_METRICS = ("UAS", "LAS")
 
 
@@ -72,6 +73,22 @@ class Verdicts:
             "BLEX": ((content & lemma).sum(), content_words),
         }
         return np.array([counts[name] for name in METRICS], np.int64)
+
+    def enhanced_counts(self) -> Array:
+        """The arcs in DEPS that are right for ELAS, and for EULAS; gold's total; the system's."""
+        gold, system, first = self.gold.enhanced, self.system.enhanced, self.gold.index[0]
+        dependents = self._system_indices[gold["dependent"] - first]
+        heads = self._system_indices[np.maximum(gold["head"] - first, 0)]
+        heads[gold["head"] == ROOT] = ROOT
+        right = []
+        for label in ("label", "relation"):
+            expected = arc_keys(dependents, heads, gold[label])
+            found = np.sort(arc_keys(system["dependent"], system["head"], system[label]))
+            # Officially every matching pair counts, also where two arcs join the same words.
+            right.append(
+                (found.searchsorted(expected, "right") - found.searchsorted(expected)).sum()
+            )
+        return np.array([*right, len(gold), len(system)], np.int64)
 
     def sentence_counts(self) -> Array:
         """For each gold sentence: words right for UAS, for LAS, and scored on both sides."""

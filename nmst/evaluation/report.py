@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from nmst.evaluation.metrics import ATTACHMENT_METRICS, METRICS
+from nmst.evaluation.metrics import ATTACHMENT_METRICS, ENHANCED_METRICS, METRICS
 
 
 def render(result: dict[str, Any]) -> str:
     systems = {"": result}
     if "Compare" in result:
         systems = {"SYSTEM": result, "SYSTEM2": result["Compare"]["scores"]}
-    scores = [[metric, *(each[metric] for each in systems.values())] for metric in METRICS]
+    has_enhanced = any(ENHANCED_METRICS[0] in each for each in systems.values())
+    metrics = [*METRICS, *ENHANCED_METRICS] if has_enhanced else METRICS
+    scores = [[metric, *(each.get(metric) for each in systems.values())] for metric in metrics]
     if "Punctuation" in result:
         whole = [each["Punctuation"]["whole_label_LAS"] for each in systems.values()]
         scores.append(["Whole-label LAS", *whole])

@@ -11,7 +11,7 @@ from nmst.core.sentences import Sentences
 from nmst.errors import InputError
 from nmst.evaluation.breakdown import Analysis, Knows, breakdown
 from nmst.evaluation.calibration import Calibration
-from nmst.evaluation.metrics import METRICS, Verdicts, f1
+from nmst.evaluation.metrics import ENHANCED_METRICS, METRICS, Verdicts, f1
 from nmst.evaluation.statistics import Comparison, part_scores
 from nmst.evaluation.windows import windows
 from nmst.evaluation.words import to_words
@@ -80,10 +80,12 @@ class _Tally:
         self._punct = punct
         self._parts = parts
         self._counts = np.zeros((len(METRICS), 2), np.int64)
+        self._enhanced_counts = np.zeros(4, np.int64)
         self._sentence_counts: list[Array] = []
 
     def add(self, verdicts: Verdicts) -> None:
         self._counts += verdicts.counts()
+        self._enhanced_counts += verdicts.enhanced_counts()
         self.scored += int(verdicts.scored.sum())
         self.left_out += int(verdicts.gold.left_out.sum())
         self._whole_labels_right += int(verdicts.whole_label_las.sum())
@@ -96,6 +98,10 @@ class _Tally:
         result: dict[str, Any] = {
             name: f1(*counts) for name, counts in zip(METRICS, self._counts.tolist(), strict=True)
         }
+        *right, gold_arcs, system_arcs = self._enhanced_counts.tolist()
+        if gold_arcs and system_arcs:
+            for name, count in zip(ENHANCED_METRICS, right, strict=True):
+                result[name] = f1(count, gold_arcs + system_arcs)
         if self._punct != "all":
             words = int(self._counts[METRICS.index("LAS"), 1])
             result["Punctuation"] = {

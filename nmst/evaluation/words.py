@@ -1,5 +1,6 @@
 """A file's words, reduced to the numbers that scoring compares."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from nmst.core.arrays import Array, offsets_of
+from nmst.core.deps import read_deps
 from nmst.core.hashing import HASH_MULTIPLIER
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
@@ -31,6 +33,12 @@ _UNIVERSAL_FEATURES = frozenset(
 )
 _SPACES = re.compile("[ \xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")  # Unicode's category Zs
 _SECOND_RANK = re.compile(rb"#(?<![^\n]#)[ \t]*rank[ \t]*=[ \t]*2\n")
+_SUBTYPES = re.compile(":[^>]*")  # `>` joins the labels of a path through an empty node
+_ENHANCED_ARC = np.dtype(
+    [("dependent", np.int64), ("head", np.int64), ("label", np.uint64), ("relation", np.uint64)]
+)
+
+log = logging.getLogger(__name__)
 
 # Gives one more value for each word of a chunk, for an analysis to read.
 Note = Callable[[Sentences], Array]
@@ -38,7 +46,7 @@ Note = Callable[[Sentences], Array]
 
 @dataclass(frozen=True, eq=False)
 class Words:
-    """A run of W words that ends between tokens. Every array but `text` is (W,).
+    """A run of W words that ends between tokens. Every array but `text` and `enhanced` is (W,).
 
     Positions count bytes of the file's text: its tokens joined, without spaces, in NFD.
     Indices count words from the start of the file. So neither changes when a run is cut.
@@ -46,6 +54,7 @@ class Words:
 
     source: str
     text: Array
+    enhanced: Array  # a record for each arc in DEPS: two indices and two hashes
     notes: dict[str, Array]
     index: Array
     line: Array
@@ -75,27 +84,29 @@ class Words:
     def split(self, position: int) -> tuple["Words", "Words"]:
         """The words before and after a position between two tokens."""
         words, size = np.searchsorted(self.start, position), position - self.start[0]
+        arcs = np.searchsorted(self.enhanced["dependent"], self.index[0] + words)
         return (
-            self._part(slice(words), self.text[:size]),
-            self._part(slice(words, None), self.text[size:]),
+            self._part(slice(words), self.text[:size], self.enhanced[:arcs]),
+            self._part(slice(words, None), self.text[size:], self.enhanced[arcs:]),
         )
 
-    def _part(self, words: slice, text: Array) -> "Words":
+    def _part(self, words: slice, text: Array, enhanced: Array) -> "Words":
         columns: dict[str, Any] = {name: getattr(self, name)[words] for name in _COLUMNS}
         notes = {name: note[words] for name, note in self.notes.items()}
-        return replace(self, text=text, notes=notes, **columns)
+        return replace(self, text=text, enhanced=enhanced, notes=notes, **columns)
 
     @staticmethod
     def concatenate(parts: Sequence["Words"]) -> "Words":
         arrays: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts])
-            for name in ("text", *_COLUMNS)
+            for name in ("text", "enhanced", *_COLUMNS)
         }
         notes = {name: np.concatenate([p.notes[name] for p in parts]) for name in parts[0].notes}
         return replace(parts[0], notes=notes, **arrays)
 
 
-_COLUMNS = [field.name for field in fields(Words) if field.name not in ("source", "text", "notes")]
+_NOT_BY_WORD = ("source", "text", "enhanced", "notes")
+_COLUMNS = [field.name for field in fields(Words) if field.name not in _NOT_BY_WORD]
 
 
 def to_words(chunks: Iterable[Sentences], rule: str, notes: Mapping[str, Note]) -> Iterator[Words]:
@@ -125,6 +136,11 @@ def hash_function_children(heads: Array, function: Array, identities: Array) -> 
     totals = np.zeros(len(heads), np.uint64)
     np.add.at(totals, heads[children], values)
     return totals
+
+
+def arc_keys(dependents: Array, heads: Array, label_hashes: Array) -> Array:
+    pairs = _scramble(dependents.astype(np.uint64)) + heads.astype(np.uint64)
+    return _scramble(pairs) + label_hashes
 
 
 def _reduce(
@@ -157,6 +173,7 @@ def _reduce(
     return Words(
         source=sentences.source,
         text=text,
+        enhanced=_enhanced_arcs(sentences, first_index),
         notes={name: note(sentences) for name, note in notes.items()},
         index=index,
         line=sentences.lines,
@@ -180,6 +197,21 @@ def _reduce(
         function_children=hash_function_children(heads, function, index),
         left_out=punctuation.left_out(sentences, rule),
     )
+
+
+def _enhanced_arcs(sentences: Sentences, first_index: int) -> Array:
+    """As the official scorer does, it leaves out the arcs of empty nodes."""
+    arcs = read_deps(sentences)
+    if arcs.is_malformed.any() and len(arcs.heads):  # CoNLL-X has no arcs in that column
+        line = sentences.lines[arcs.is_malformed.argmax()]
+        log.warning(f"{sentences.source}:{line}: DEPS has an invalid arc, which ELAS leaves out")
+    starts = first_index + sentences.offsets[:-1].repeat(sentences.lengths)[arcs.dependents]
+    records = np.empty(len(arcs.heads), _ENHANCED_ARC)
+    records["dependent"] = first_index + arcs.dependents
+    records["head"] = np.where(arcs.heads == 0, ROOT, starts + arcs.heads - 1)
+    records["label"] = _hashes(arcs.labels)
+    records["relation"] = _hashes(arcs.labels, lambda label: _SUBTYPES.sub("", label))
+    return records
 
 
 def _tokens(sentences: Sentences) -> tuple[Strings, Strings, Array, Array]:

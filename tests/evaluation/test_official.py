@@ -1,4 +1,4 @@
-"""The thirteen scores, against the official scorer."""
+"""The scores, against the official scorer."""
 
 import random
 import sys
@@ -8,20 +8,20 @@ import pytest
 from udtools import udeval
 
 import nmst
-from nmst.evaluation.metrics import METRICS
+from nmst.evaluation.metrics import ENHANCED_METRICS, METRICS
 from nmst.formats.conll import reader
 from tests.evaluation.corpora import annotated, conllu, random_tokens, retokenised, save
 
 PERFECT = dict.fromkeys(METRICS, 100.0)
 
 
-def official(gold, system):
+def official(gold, system, metrics=METRICS):
     trees = []
     for path in gold, system:
         with open(path, encoding="utf-8") as file:
             trees.append(udeval.load_conllu(file, str(path), {"multiple_roots_okay": True}))
     scores = udeval.evaluate(*trees)
-    return {name: 100 * scores[name].f1 for name in METRICS}
+    return {name: 100 * scores[name].f1 for name in metrics}
 
 
 def random_texts(seed):
@@ -37,6 +37,30 @@ def test_random_retokenisations_score_as_officially(tmp_path, monkeypatch, block
     for seed in seeds:
         gold, system, _ = save(tmp_path, *random_texts(seed))
         assert nmst.evaluate(gold, system) == official(gold, system), seed
+
+
+def with_deps(text, rng):
+    """Mostly the basic arcs, with subtypes, further heads, paths and empty nodes."""
+    rows = [line.split("\t") for line in text.split("\n")]
+    for row in rows:
+        if row[0].isdigit():
+            heads = [row[6], row[6], "0", "1", "1.1"]
+            labels = [row[7], row[7], f"{row[7]}:of", "conj:en>obj", "conj>obj:x"]
+            arcs = [f"{rng.choice(heads)}:{rng.choice(labels)}" for _ in range(rng.randint(1, 3))]
+            row[8] = (
+                "|".join(["0:root", *arcs] if row[0] == "1" else arcs[rng.random() < 0.1 :]) or "_"
+            )
+    return "\n".join(map("\t".join, rows))
+
+
+def test_enhanced_graphs_score_as_officially(tmp_path, monkeypatch):
+    monkeypatch.setattr(reader, "BLOCK_BYTES", 500)
+    for seed in range(30):
+        texts = random_texts(seed)[:2]
+        rng = random.Random(seed)
+        paths = save(tmp_path, *(with_deps(text, rng) for text in texts))
+        assert nmst.evaluate(*paths) == official(*paths, METRICS + ENHANCED_METRICS), seed
+    assert "ELAS" not in nmst.evaluate(*save(tmp_path, with_deps(texts[0], rng), texts[1]))
 
 
 @pytest.mark.parametrize("seed", range(6))
