@@ -10,7 +10,7 @@ from nmst.core.batch import Batch
 from nmst.core.sentences import Sentences
 from nmst.formats.conll.corpus import WINDOW_WORDS, Corpus
 from nmst.models.base import Model
-from nmst.training.variation import varied
+from nmst.training.augmentation import augmented
 
 _GOLD_SHARE = 0.15  # of an epoch, that copies of the treebank make up
 _GOLD_PASSES = 30  # in all, at most, since a model learns a treebank by heart
@@ -64,7 +64,7 @@ class EpochSampler:
             sentences = self._read(numbers)
             if share:
                 rng = np.random.default_rng([seed, 3, epoch, first])
-                sentences = varied(sentences, share, rng, title_weight)
+                sentences = augmented(sentences, share, rng, title_weight)
             window = model.encode(sentences, gold=True)
             for batch in batches[max(first, done) : stop]:
                 yield window, numbers.searchsorted(batch)
