@@ -9,7 +9,7 @@ from typing import Any
 
 from nmst.errors import InputError
 from nmst.languages.download import download
-from nmst.languages.treebanks import MAX_FILE_BYTES, fetch_papers, mirror
+from nmst.languages.treebanks import MAX_FILE_BYTES, fetch_readme_and_licence, mirror
 from nmst.machine.files import open_output
 
 _DEV_SHARE = 10
@@ -19,7 +19,7 @@ def fetch(entry: dict[str, Any], source: str, folder: Path) -> None:
     release = f"{source.rstrip('/')}/{entry['repository']}/{entry['tag']}"
     for split, checksum in entry["sha256"].items():
         _fetch_split(entry, release, split, checksum, folder)
-    fetch_papers(release, folder)
+    fetch_readme_and_licence(release, folder)
 
 
 def _fetch_split(

@@ -9,7 +9,7 @@ from nmst.bundles import names
 from nmst.cli import train
 from nmst.languages import catalogue
 
-_SET_BY_GET = ("files", "output", "dev", "resume", "format", "encoding")
+_SET_BY_GET = ("files", "output", "dev", "resume", "folds", "format", "encoding")
 
 
 @click.command("get")
@@ -17,7 +17,7 @@ _SET_BY_GET = ("files", "output", "dev", "resume", "format", "encoding")
 @click.option("--name", metavar="NAME", help="What to call the model, for -m.")
 @click.option("--accept-licence", is_flag=True, help="Agree to a non-commercial licence.")
 def command(wanted: str | None, name: str | None, accept_licence: bool, **options: Any) -> None:
-    """Install a model for another language.
+    """Install a model for a language, or improve a built-in one.
 
     `nmst get fr` downloads a Universal Dependencies treebank and trains on it, and `-m fr` then
     finds the model. With a URL, it installs a published model. Alone, it lists what there is.
@@ -29,7 +29,8 @@ def command(wanted: str | None, name: str | None, accept_licence: bool, **option
         _print(_listing())
         return
     from nmst.api.description import describe
-    from nmst.api.get import get_published, get_trained
+    from nmst.api.get.published import get_published
+    from nmst.api.get.trained import get_trained
 
     if "://" not in wanted:
         name = get_trained(wanted, name, options, lambda _: accept_licence or _agrees())
@@ -58,11 +59,12 @@ def _listing() -> list[str]:
     from nmst.bundles.record import treebank_of
 
     models = {name: str(treebank_of(path)) for name, path in names.installed().items()}
-    if names.BUNDLED_LANGUAGE not in models:
-        models[f"{names.BUNDLED_LANGUAGE} (bundled)"] = names.BUNDLED_TREEBANK
+    built_in = names.built_in()
     rows = [("Code", "Language", "Treebank", "Words", "Licence", "Installed as")]
     for entry in catalogue.entries():
         here = [name for name, treebank in models.items() if treebank == entry.name]
+        if entry.is_default and entry.code in built_in:
+            here.append("(built in)")
         language = (entry.code, entry.language) if entry.is_default else ("", "")
         rows.append((*language, entry.name, f"{entry.words:9,}", entry.licence, ", ".join(here)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -70,7 +72,12 @@ def _listing() -> list[str]:
     known = {entry.name for entry in catalogue.entries()}
     if others := [name for name, treebank in models.items() if treebank not in known]:
         lines += ["", f"Also installed: {', '.join(others)}"]
-    return [*lines, "", f"A code gets the treebank beside it. Models are kept in {names.home()}"]
+    return [
+        *lines,
+        "",
+        "A built-in language works at once; `get` trains its model further, on a whole treebank.",
+        f"A code gets the treebank beside it. Models are kept in {names.home()}",
+    ]
 
 
 def _print(lines: list[str]) -> None:

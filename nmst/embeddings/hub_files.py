@@ -13,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 
 from nmst.core.arrays import Array
 from nmst.errors import InputError, UsageError, missing_extra
+from nmst.machine import lfs
 
 _WEIGHTS = "model.safetensors"
 _FLOAT_TYPES = {"F16": "<f2", "BF16": "<u2", "F32": "<f4", "F64": "<f8"}
@@ -47,7 +48,12 @@ class ModelFiles:
         if self._folder is None:
             return self._download(filename)
         path = self._folder / filename
-        return path if path.is_file() else None
+        if not path.is_file():
+            return None
+        with open(path, "rb") as file:
+            if file.read(len(lfs.POINTER_START)) == lfs.POINTER_START:
+                raise InputError(f"{lfs.POINTER_CAUSE}; run `git lfs pull` there", str(path))
+        return path
 
     def json(self, filename: str) -> Any:
         return json.loads(path.read_bytes()) if (path := self.find(filename)) else {}

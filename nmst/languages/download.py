@@ -1,9 +1,10 @@
 """Fetches one file: whole and checked, or not at all."""
 
 import hashlib
+import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,18 +12,34 @@ from urllib.request import url2pathname
 
 import requests
 from tqdm import tqdm
+from urllib3 import Retry
+from urllib3.exceptions import InvalidHeader
 
 from nmst.errors import InputError
+from nmst.machine import lfs
 from nmst.machine.files import open_output
 
 _PAUSES = (0.5, 1.0, 3.0)  # seconds before each further try
+_LONGEST_WAIT = 300  # seconds that a server may ask for
 _TIMEOUTS = (10, 30)  # seconds to connect, and of silence
 _BLOCK_BYTES = 1 << 16
 _WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
 
+log = logging.getLogger(__name__)
+
 
 class Refused(InputError):
     """Another try would end the same way."""
+
+
+class Missing(Refused):
+    """There is no such file."""
+
+
+class _Busy(InputError):
+    """Another try may work, after the seconds that the server asked for."""
+
+    wait = 0.0
 
 
 def git_hash(data: bytes) -> str:
@@ -48,13 +65,19 @@ def download(
     for pause in (*_PAUSES, None):
         try:
             data = _fetch(url, limit)
+            if data.startswith(lfs.POINTER_START):
+                advice = "use the host's download link; on GitHub, github.com/OWNER/REPO/raw/..."
+                raise Refused(f"{lfs.POINTER_CAUSE}; {advice}", public_address(url))
             if is_right and not is_right(data):
-                cause = "the download is damaged or has changed: its hash is not the expected one"
+                cause = "the download is not the expected file: it is damaged, or has changed"
                 raise InputError(cause, public_address(url))
             break
         except InputError as error:
             if pause is None or isinstance(error, Refused) or url.startswith("file:"):
                 raise
+            if isinstance(error, _Busy) and error.wait > pause:
+                log.info(f"the server is busy; waiting {error.wait:.0f} s, as it asks")
+                pause = error.wait
             time.sleep(pause)
     with open_output(path) as file:
         file.write(data)
@@ -79,9 +102,11 @@ def _fetch(url: str, limit: int) -> bytes:
     except InputError:
         raise
     except (OSError, ValueError) as error:  # those of requests are among them
-        is_final = isinstance(error, ValueError | FileNotFoundError | requests.exceptions.SSLError)
-        kind = Refused if is_final else InputError
-        raise kind(f"cannot download: {_first_cause(error)}", address) from None
+        cause = f"cannot download: {_first_cause(error)}"
+        if isinstance(error, FileNotFoundError):
+            raise Missing(cause, address) from None
+        is_final = isinstance(error, ValueError | requests.exceptions.SSLError)
+        raise (Refused if is_final else InputError)(cause, address) from None
     return b"".join(blocks)
 
 
@@ -94,18 +119,30 @@ def _opened(url: str) -> Iterator[tuple[Iterator[bytes], int | None]]:
         return
     with requests.get(url, stream=True, timeout=_TIMEOUTS) as response:
         if not response.ok:
-            kind = InputError if response.status_code in _WORTH_RETRYING else Refused
-            raise kind(f"cannot download: HTTP status {response.status_code}", public_address(url))
+            raise _status_error(response, public_address(url))
         size = response.headers.get("Content-Length", "")
         is_known = size.isdecimal() and "Content-Encoding" not in response.headers
         yield response.iter_content(_BLOCK_BYTES), int(size) if is_known else None
+
+
+def _status_error(response: requests.Response, address: str) -> InputError:
+    status = response.status_code
+    cause = f"cannot download: HTTP status {status}"
+    if status not in _WORTH_RETRYING:
+        return (Missing if status == 404 else Refused)(cause, address)
+    busy = _Busy(cause, address)
+    with suppress(InvalidHeader):
+        busy.wait = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+    if busy.wait > _LONGEST_WAIT:
+        return Refused(f"{cause}; try again in {busy.wait / 60:.0f} minutes", address)
+    return busy
 
 
 def _first_cause(error: BaseException) -> str:
     """The libraries wrap it in several lines of their own."""
     if isinstance(error, requests.exceptions.ChunkedEncodingError):
         return "the connection broke off"
-    place = " (at the proxy)" * isinstance(error, requests.exceptions.ProxyError)
+    place = " (at the proxy)" if isinstance(error, requests.exceptions.ProxyError) else ""
     while deeper := error.__cause__ or error.__context__:
         error = deeper
     return " ".join((getattr(error, "strerror", None) or str(error)).split()) + place

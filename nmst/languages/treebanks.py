@@ -1,20 +1,19 @@
 """Fetches a treebank of the catalogue, and words the credit that is due to its makers."""
 
-import logging
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from nmst.errors import InputError
 from nmst.languages.catalogue import Entry
-from nmst.languages.download import Refused, download, git_hash
+from nmst.languages.download import Missing, download, git_hash, public_address
 
 MAX_FILE_BYTES = 200_000_000  # twice what GitHub stores
 
+_README_NAMES = ("README.md", "README.txt")
 _NOTICE = re.compile(r"©|\(c\) *\d{4}|copyright +\d{4}", re.IGNORECASE)
 _MAX_NOTICE_CHARACTERS = 2000
-
-log = logging.getLogger(__name__)
 
 
 def mirror() -> str:
@@ -37,27 +36,21 @@ def _fetch_file(url: str, path: Path, expected: str) -> None:
     download(url, path, MAX_FILE_BYTES, lambda data: git_hash(data) == expected)
 
 
-def fetch_papers(release: str, folder: Path) -> str:
-    """Saves a treebank's README and licence, where the mirror has them. Gives the README."""
-    _first_of(["LICENSE.txt"], release, folder)
-    readme = _first_of(["README.md", "README.txt"], release, folder)
-    return readme.read_text("utf-8", errors="replace") if readme else ""
+def fetch_readme_and_licence(release: str, folder: Path) -> str:
+    """Saves both, and gives the README. It names the treebank's makers, so it must be there."""
+    with suppress(Missing):
+        download(f"{release}/LICENSE.txt", folder / "LICENSE.txt", MAX_FILE_BYTES, _is_text)
+    for name in sorted(_README_NAMES, key=lambda name: not (folder / name).is_file()):
+        with suppress(Missing):
+            download(f"{release}/{name}", folder / name, MAX_FILE_BYTES, _is_text)
+            return (folder / name).read_text("utf-8", errors="replace")
+    cause = "no README is here, and without it the treebank's makers cannot be credited"
+    raise InputError(cause, public_address(release))
 
 
-def _first_of(names: list[str], release: str, folder: Path) -> Path | None:
-    for path in (folder / name for name in names):
-        if path.is_file():
-            return path
-    for name in names:
-        try:
-            download(f"{release}/{name}", folder / name, MAX_FILE_BYTES)
-        except Refused:
-            continue
-        except InputError as error:
-            log.warning(str(error))
-            break
-        return folder / name
-    return None
+def _is_text(data: bytes) -> bool:
+    """Not so for an empty answer, or for the page with which a network asks its users to log in."""
+    return bool(data.strip()) and not data.lstrip().lower().startswith((b"<!doctype", b"<html"))
 
 
 def credit(entry: Entry, readme: str) -> str:

@@ -4,17 +4,24 @@ import errno
 import functools
 import gzip
 import os
+import re
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
 
 import nmst
-from nmst.api.get import get_trained
+from nmst.api.get.dev_set import RECORD_KEY, fair_splits, sentence_filter
+from nmst.api.get.trained import get_trained
+from nmst.bundles import names
 from nmst.bundles.names import BUNDLED_MODEL, model_path
-from nmst.bundles.record import record_of
+from nmst.bundles.record import record_of, write_with_record
+from nmst.formats.conll.reader import read_file
 from nmst.languages import catalogue
 from nmst.languages.download import git_hash
 from nmst.training.checkpoint import Checkpoint
@@ -44,6 +51,10 @@ class Mirror(BaseHTTPRequestHandler):
         fault = server.faults.pop(0) if server.faults else None
         if data is None or isinstance(fault, int):
             return self.send_error(fault or 404)
+        if isinstance(fault, dict):
+            self.send_response(429)
+            self.send_header("Retry-After", fault["wait"])
+            return self.end_headers()
         if fault == "moved":
             self.send_response(301)
             self.send_header("Location", f"/renamed{self.path}")
@@ -190,7 +201,7 @@ def test_passing_faults_are_retried(get, mirror):
         ([404], "status 404"),
         ([500] * 4, "status 500"),
         (["cut"] * 4, "broke off"),
-        (["changed"] * 4, "hash"),
+        (["changed"] * 4, "not the expected file"),
     ],
 )
 def test_a_bad_download_is_one_line_and_a_rerun_goes_on(get, mirror, faults, cause):
@@ -291,6 +302,103 @@ def test_a_published_model_is_checked_and_installed(cli, mirror, narrow_model, t
 
 
 def test_a_download_has_a_limit(cli, mirror, monkeypatch):
-    monkeypatch.setattr("nmst.api.get._MAX_MODEL_BYTES", 1_000_000)
+    monkeypatch.setattr("nmst.api.get.published._MAX_MODEL_BYTES", 1_000_000)
     mirror.files["big"] = bytes(1_000_001)
     assert cli("get", f"{mirror.url}/big").stderr.endswith("larger than the limit of 1 MB\n")
+
+
+def test_a_busy_server_is_given_the_time_that_it_asks_for(get, mirror, monkeypatch):
+    pauses = []
+    monkeypatch.setattr("nmst.languages.download.time", SimpleNamespace(sleep=pauses.append))
+    waits = ["7", formatdate(time.time() + 100, usegmt=True), "soon"]
+    mirror.faults = [*({"wait": wait} for wait in waits), None, {"wait": "3600"}]
+    assert get("xx").stderr.endswith("HTTP status 429; try again in 60 minutes\n")
+    assert pauses == [7, pytest.approx(100, abs=30), 0]
+
+
+def test_a_git_lfs_pointer_is_named(cli, get, mirror):
+    mirror.files["a"] = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
+    for result in get("xx"), cli("get", f"{mirror.url}/a"):
+        assert "a Git LFS pointer" in result.stderr
+    assert len(mirror.asked) == 2
+
+
+@pytest.mark.parametrize(
+    ("readme", "faults"),
+    [(None, []), (b"", []), (b"<!DOCTYPE html>Log in", []), (README, [None] * 5 + [503] * 4)],
+)
+def test_no_model_is_installed_without_its_credit(get, mirror, readme, faults):
+    mirror.files["README.md"], mirror.faults = readme, list(faults)
+    result = get("xx")
+    assert (result.exit_code, models()) == (1, [])
+    assert "README" in result.stderr.splitlines()[-1] and "epoch 1/" not in result.stderr
+    mirror.files["README.md"] = README
+    get("xx")
+    assert "Berg, Åsa" in record_of(model_path("xx"))["credit"]
+
+
+def test_a_change_inside_a_silver_folder_is_noticed(get, tmp_path):
+    (tmp_path / "silver/deep").mkdir(parents=True)
+    for name, data in ("a", FILES["test"]["test"]), ("b", FILES["train"]["a"]), ("a", b""):
+        (tmp_path / f"silver/deep/{name}.conllu").write_bytes(data)
+        assert "epoch 1/" in get("xx", "--silver", "silver").stderr
+    assert "already installed" in get("xx", "--silver", "silver").stderr
+
+
+def test_teaching_takes_the_encoder_for_the_teacher(cli, mirror, tmp_path):
+    (tmp_path / "text.txt").write_text("The ferry left at six. Nobody saw it go.\n")
+    flags = ["--teach", "text.txt", "--encoder", FOLDER / "bert", "--size", "small", "--epochs", 1]
+    assert cli("get", "xx", *flags, "--threads", 1).exit_code == 0
+    record = record_of(model_path("xx"))
+    assert record["silver"]["words"] > 0 and "teacher" in record
+
+
+@pytest.fixture
+def built_in(tiny_model, tmp_path, monkeypatch):
+    """Makes the language built in, with a model that has learned the mirror's training data."""
+    path = tmp_path / "xx.nmst"
+    write_with_record(tiny_model("joint", epochs=30), path, {"credit": "The first makers"})
+    monkeypatch.setattr(names, "built_in", lambda: {"xx": path})
+    return path
+
+
+@pytest.mark.parametrize("treebank", ["xx", "xx_huge"])
+def test_a_built_in_model_is_the_start_and_the_floor(cli, mirror, built_in, treebank):
+    assert "(built in)" in cli("get").stdout.splitlines()[1]
+    ruinous = ["--set", "learning_rate=1", "--epochs", 1, "--threads", 1]
+    assert "starts from the built-in" in cli("get", treebank, *ruinous).stderr
+    record = record_of(model_path(treebank))
+    assert record["lang"] == "xx"
+    assert "The first makers" in record["credit"] and "Berg, Åsa" in record["credit"]
+    scores = []
+    for model in built_in, model_path(treebank):
+        nmst.load(model).parse_file(DEMO_DEV, "out", retag=True)
+        scores.append(nmst.evaluate(DEMO_DEV, "out")["LAS"])
+    assert scores[1] >= scores[0] > 0
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--size", "base"], ["--use-tags"], ["--arch", "linear"], ["--encoder", FOLDER / "bert"]],
+)
+def test_another_network_starts_from_scratch(cli, mirror, built_in, flags):
+    mirror.faults = [404]  # the announcement is enough
+    result = cli("get", "xx", *flags)
+    assert "starts from scratch" in result.stderr and "status 404" in result.stderr
+
+
+def texts_in(*paths):
+    blocks = [block for path in paths for block in path.read_text("utf-8").split("\n\n") if block]
+    return sorted(re.findall(r"# text = (.*)", block)[0] for block in blocks)
+
+
+@pytest.mark.parametrize("dev_files", [[DEMO_DEV], []])
+def test_sentences_that_the_model_has_learned_leave_the_dev_set(tmp_path, dev_files):
+    (tmp_path / "a").write_bytes(FILES["train"]["a"])
+    learned = [DEMO_DEV, tmp_path / "a"]
+    record = {RECORD_KEY: sentence_filter(chunk for path in learned for chunk in read_file(path))}
+    [train], dev = fair_splits({"train": [DEMO_TRAIN], "dev": dev_files}, 364, record, tmp_path)
+    assert 0 < len(texts_in(dev)) < 10 and not set(texts_in(dev)) & set(texts_in(*learned))
+    assert texts_in(train, dev) == texts_in(DEMO_TRAIN, *dev_files)
+    untouched = {"train": [DEMO_TRAIN], "dev": [DEMO_TEST]}
+    assert fair_splits(untouched, 364, record, tmp_path) == ([DEMO_TRAIN], DEMO_TEST)

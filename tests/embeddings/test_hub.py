@@ -120,6 +120,7 @@ def test_other_tokenizers_are_refused_by_name(tmp_path, changes, message):
     [
         (lambda path: path.unlink(), "no model.safetensors"),
         (lambda path: path.write_bytes(path.read_bytes()[:-9]), "damaged"),
+        (lambda path: path.write_text("version https://git-lfs.github.com/spec/v1"), "lfs pull"),
         (partial(save_file, {"other": TABLE}), "no tensor named word_embeddings"),
         (partial(save_file, {TABLE_NAME: TABLE[:5]}), "more pieces than the 5 rows"),
         (partial(save_file, {TABLE_NAME: TABLE * np.inf}), "not finite"),

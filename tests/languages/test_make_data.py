@@ -57,7 +57,10 @@ def test_files_arrive_with_their_credits_and_only_once(download, release, tmp_pa
 
 @pytest.mark.parametrize(
     ("spoil", "cause"),
-    [(lambda path: path.write_text("other"), "hash"), (lambda path: path.unlink(), "cannot")],
+    [
+        (lambda path: path.write_text("other"), "expected file"),
+        (lambda path: path.unlink(), "cannot"),
+    ],
 )
 def test_a_wrong_or_missing_file_gets_one_line(download, release, tmp_path, spoil, cause):
     spoil(release / "xx-ud-dev.conllu")
