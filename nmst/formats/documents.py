@@ -93,12 +93,12 @@ class Part:
         return Part(self.sentences, pieces).select(np.arange(sentence))
 
     def runs(self, word_cost: int, copies: int) -> Iterator["Part"]:
-        """Cut as by `minibatches`."""
+        """Cut as by `minibatches`, but larger if several models will each get a share."""
         if self.sentences is None or len(self.sentences) == 1:
             yield self
             return
         start, end = 0, len(self.sentences)
-        for run in minibatches(self.sentences, word_cost, copies):
+        for run in minibatches(self.sentences, word_cost, copies, scale=len(self.by_model())):
             stop = start + len(run)
             if len(run) == end:
                 yield self

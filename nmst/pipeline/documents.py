@@ -1,5 +1,6 @@
 """Documents in memory, as from JSON lines: short ones are tokenised many at a time."""
 
+import math
 import re
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +20,8 @@ from nmst.pipeline.ordered import Pool
 from nmst.pipeline.text import read_records
 
 _FULL, _LONG_DOCUMENT = WINDOW_CHARACTERS, WINDOW_CHARACTERS // 2
+# A call of a model has a fixed cost, so documents for several models are batched more widely.
+_MOST_WINDOWS = 4
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 
 
@@ -26,6 +29,7 @@ class _ReadBatch(NamedTuple):
     parts: Iterable[Part]
     warnings: list[InputWarning]
     errors: list[InputError]
+    model_count: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +44,10 @@ class DocumentReader:
 
     def read(self, records: Iterable[Record | None]) -> Iterator[Part]:
         """None says that the input has paused. The records' lines must increase."""
-        for batch in filter(None, self.pool.map(self._read_batch, _marked(_batches(records)))):
+        windows = 1
+        batches = _marked(_batches(records, lambda: windows))
+        for batch in filter(None, self.pool.map(self._read_batch, batches)):
+            windows = min(max(batch.model_count, 1), _MOST_WINDOWS)
             for warning in batch.warnings:
                 self.warn(warning)
             for error in batch.errors:
@@ -61,12 +68,15 @@ class DocumentReader:
         if by_model and len(batch[0].text) > _LONG_DOCUMENT:  # read only as its parts are taken
             options = self.text_options(batch[0].model)
             long = read_records(batch, options, self.on_error, self.warn, self.pool)
-            return _ReadBatch(one_document(batch[0], long), warnings, errors)
+            return _ReadBatch(one_document(batch[0], long), warnings, errors, 1)
         chunks: list[Sentences] = []
+        on_error = errors.append if self.on_error else None
         for model, records in by_model.items():
-            on_error = errors.append if self.on_error else None
-            chunks += read_records(records, self.text_options(model), on_error, warnings.append)
-        return _ReadBatch([_with_pieces(_in_input_order(chunks), batch)], warnings, errors)
+            for window in filter(None, _batches(records, lambda: 1)):
+                chunks += read_records(window, self.text_options(model), on_error, warnings.append)
+        errors.sort(key=lambda error: error.line or 0)
+        part = _with_pieces(_in_input_order(chunks), batch)
+        return _ReadBatch([part], warnings, errors, len(by_model))
 
 
 def _in_input_order(chunks: list[Sentences]) -> Sentences | None:
@@ -90,16 +100,18 @@ def _with_pieces(chunk: Sentences | None, batch: list[Record]) -> Part:
     return Part(chunk, [Piece(r, *span, True, True) for r, span in zip(batch, bounds, strict=True)])
 
 
-def _batches(records: Iterable[Record | None]) -> Iterator[list[Record] | None]:
-    """Each fills one window at most, or is one long document. A pause stays None."""
+def _batches(
+    records: Iterable[Record | None], windows: Callable[[], int]
+) -> Iterator[list[Record] | None]:
+    """Each fills so many windows at most, or is one long document. A pause stays None."""
     batch: list[Record] = []
-    size = 0
+    size = 0.0
     try:
         for record in records:
-            cost = _FULL if record is None else _cost(record)
-            if batch and size + cost > _FULL:
+            cost = math.inf if record is None else _cost(record)
+            if batch and size + cost > windows() * _FULL:
                 yield batch
-                batch, size = [], 0
+                batch, size = [], 0.0
             if record is None:
                 yield None
             else:
@@ -111,10 +123,10 @@ def _batches(records: Iterable[Record | None]) -> Iterator[list[Record] | None]:
     yield from [batch] if batch else []
 
 
-def _cost(record: Record) -> int:
+def _cost(record: Record) -> float:
     """The fields beside a text wait in memory too, and even an empty document takes some."""
     if len(record.text) > _LONG_DOCUMENT:
-        return _FULL
+        return math.inf
     others = len(record.json or b"")
     others += sum(len(value) if isinstance(value, str) else 32 for value in record.fields.values())
     return max(len(record.text) + len(BETWEEN), others // 64, 32)

@@ -10,6 +10,7 @@ from typing import Any
 from nmst import archive
 from nmst.bundles.bundle import KIND
 from nmst.bundles.names import built_in, language_models, model_path
+from nmst.core.minibatches import minibatches
 from nmst.core.predictions import Predictions
 from nmst.formats.documents import Part
 from nmst.languages.detection import SAMPLE_CHARACTERS, detect_languages
@@ -18,16 +19,20 @@ from nmst.machine.forks import delays_forks
 from nmst.pipeline.annotator import Annotator
 from nmst.pipeline.options import Options
 
+_USUALLY_LOADED = 12  # models
+
 
 class ModelCache:
-    """Loads a model file on first use. Threads may share it.
+    """Loads a model file on first use, and keeps the `limit` that were used last.
 
-    With a `limit`, it keeps only that many, and drops the one that was used least recently.
+    One that `grows` makes room for any model that it has to load again. So input that is sorted by
+    language takes little memory, and mixed input is not slowed by loading. Threads may share it.
     """
 
-    def __init__(self, limit: int | None = None):
-        self._limit, self._lock = limit, threading.Lock()
+    def __init__(self, limit: int = _USUALLY_LOADED, *, grows: bool = False):
+        self._limit, self._grows, self._lock = limit, grows, threading.Lock()
         self._loaded: OrderedDict[str, Annotator] = OrderedDict()
+        self._dropped: set[str] = set()
 
     @delays_forks
     def annotator(self, path: PathName, data: bytes | None = None) -> Annotator:
@@ -36,9 +41,11 @@ class ModelCache:
         with self._lock:
             if key not in self._loaded:
                 self._loaded[key] = Annotator(data, key) if data else Annotator.load(path)
+                if self._grows and key in self._dropped:
+                    self._limit += 1
             self._loaded.move_to_end(key)
-            if self._limit is not None and len(self._loaded) > self._limit:
-                self._loaded.popitem(last=False)
+            if len(self._loaded) > self._limit:
+                self._dropped.add(self._loaded.popitem(last=False)[0])
             return self._loaded[key]
 
 
@@ -51,7 +58,7 @@ class Models:
 
     def __init__(self, names: Sequence[PathName] = (), cache: ModelCache | None = None):
         """With a `cache`, that alone holds the loaded models, so that it can limit their number."""
-        self._cache = cache or ModelCache()
+        self._cache = cache or ModelCache(grows=True)
         self._held: dict[int, Annotator] = {}
         self._data: dict[int, bytes] = {}  # the files that came in a pickle
         self.chooses = len(names) != 1  # by each document's language
@@ -87,7 +94,7 @@ class Models:
         return {"files": files, "languages": self.languages, "chooses": self.chooses}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._cache, self._held, self._data, self.paths = ModelCache(), {}, {}, []
+        self._cache, self._held, self._data, self.paths = ModelCache(grows=True), {}, {}, []
         self.languages, self.chooses = state["languages"], state["chooses"]
         for model, file in enumerate(state["files"]):
             if isinstance(file, str):
@@ -125,11 +132,15 @@ class Models:
         assert sentences is not None
         if len(groups) == 1:
             return self.annotator(*groups).annotate(sentences, options)
-        found = [
-            self.annotator(model).annotate(sentences.select(chosen), options)
-            for model, chosen in groups.items()
-        ]
-        return Predictions.merged(sentences, list(groups.values()), found)
+        indices, found = [], []
+        for model, chosen in groups.items():
+            annotator, start = self.annotator(model), 0
+            word_cost, copies = annotator.bundle.model.word_cost, options.kbest or 1
+            for batch in minibatches(sentences.select(chosen), word_cost, copies):
+                indices.append(chosen[start : start + len(batch)])
+                found.append(annotator.annotate(batch, options))
+                start += len(batch)
+        return Predictions.merged(sentences, indices, found)
 
 
 def _likely_language(annotator: Annotator) -> str | None:

@@ -180,6 +180,9 @@ def test_a_cache_keeps_the_models_that_were_used_last(home):
     assert cache.annotator(de) is first
     cache.annotator(fr)
     assert cache.annotator(de) is not first
+    growing = ModelCache(limit=1, grows=True)
+    _, second, third = map(growing.annotator, [de, fr, de])
+    assert (growing.annotator(fr), growing.annotator(de)) == (second, third)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -67,17 +67,11 @@ class LineIds:
         self.key = "id" if field is None else field
         self._field, self._name, self._seen, self._warn = field, name, seen, warn
         self._needs_name, self._read_again = needs_name, read_again
-        self._bare_numbers = SeenIds()
+        self._bare_numbers, self._lines_ahead = SeenIds(), list[bytes]()
 
     def look_ahead(self, lines: list[bytes]) -> None:
-        """Notices numbers among the ids of lines that are yet to be read."""
-        if self._needs_name or not self.key:
-            return
-        if self.key.isascii():  # any other key has several spellings in JSON
-            quoted = json.dumps(self.key).encode()
-            lines = [line for line in lines if quoted in line]
-        ids = (given_id(fields, self.key) for fields in good_objects(lines))
-        self._needs_name = any(str(id).strip().isdecimal() for id in ids)
+        """These are about to be read. They are searched only if one of them lacks an id."""
+        self._lines_ahead = lines
 
     def id_of(self, fields: dict[str, Any], source: str, line: int) -> str:
         """Raises ValueError with the reason if the line's own id will not do."""
@@ -94,6 +88,9 @@ class LineIds:
                 f"the id {id[:60]!r} is repeated; name another field with --id-field, "
                 "or number the lines with --id-field ''"
             )
+        if not id.strip().isdecimal():
+            return id
+        self._needs_name = True
         if id.strip() in self._bare_numbers:
             cause = "an earlier line with no id was given a number that a later line has as its id"
             self._warn(InputWarning(Problem.SHARED_ID, cause, source))
@@ -103,17 +100,25 @@ class LineIds:
         if self._field:
             cause = f"where a line has no {self.key!r}, its number is its id"
             self._warn(InputWarning(Problem.OTHER, cause, source))
-        if self._read_again is not None and self.key and not self._needs_name:
-            self._look_through(self._read_again())
-            self._read_again = None
+        if self.key and not self._needs_name:
+            self._needs_name = any(map(self._has_number_ids, self._unsearched_lines()))
         if self._needs_name:
             return f"{self._name}:{line}"
         self._bare_numbers.add(str(line))
         return str(line)
 
-    def _look_through(self, blocks: Iterable[bytes]) -> None:
-        with suppress(InputError):  # the reader will come to the damage, and report it
-            for lines in split_lines(blocks):
-                self.look_ahead(lines or [])
-                if self._needs_name:
-                    return
+    def _unsearched_lines(self) -> Iterator[list[bytes]]:
+        """All of a file, once. Of a pipe, only what has arrived can be known."""
+        ahead, read_again = self._lines_ahead, self._read_again
+        self._lines_ahead, self._read_again = [], None
+        yield ahead
+        if read_again is not None:
+            with suppress(InputError):  # the reader will come to the damage, and report it
+                yield from filter(None, split_lines(read_again()))
+
+    def _has_number_ids(self, lines: list[bytes]) -> bool:
+        if lines and self.key.isascii():  # any other key has several spellings in JSON
+            quoted = json.dumps(self.key).encode()
+            lines = [line for line in lines if quoted in line]
+        ids = (given_id(fields, self.key) for fields in good_objects(lines))
+        return any(str(id).strip().isdecimal() for id in ids)
