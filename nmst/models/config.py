@@ -83,12 +83,12 @@ class Config(Optimiser):
     @classmethod
     def for_training(
         cls, words: int, settings: Mapping[str, Any], silver: int = 0,
-        start: Self | None = None, *, is_transfer: bool = False,
+        start: Self | None = None, start_words: int = 0,
     ) -> Self:  # fmt: skip
         """The settings of a run: the user's, over the defaults for this much data.
 
-        Of the model to `start` from, only the shape carries over. Fine-tuning is gentle, unless
-        it is a transfer to another language, where there is little to spare.
+        Of the model to `start` from, only the shape carries over. It has learned `start_words`
+        of this language.
         """
         chosen, amount = _within_limits(cls.typed(settings)), Amount(words, silver)
         shape = {} if start is None else start.shape()
@@ -99,11 +99,12 @@ class Config(Optimiser):
         if amount.silver and amount.words > LARGE_TREEBANK:
             usual = cls.defaults(Amount(LARGE_TREEBANK), shape | chosen)["epochs"]
             found["epochs"] = max(round(usual * (LARGE_TREEBANK / amount.words) ** 0.6), 1)
-        if start is not None and is_transfer:
-            found |= {key: found[key] / 2 for key in cls.RATES}
-        elif start is not None:
-            found |= {key: found[key] / 6 for key in cls.RATES}
-            found["epochs"] = math.ceil(found["epochs"] / 4)
+        if start is not None:
+            # The more the model knows, against what is new, the more gently it is tuned.
+            novelty = math.sqrt(amount.words / (amount.words + start_words))
+            found |= {key: found[key] * max(novelty, 0.1) / 2 for key in cls.RATES}
+            found |= {key: found[key] * max(novelty, 0.5) for key in found if "dropout" in key}
+            found["epochs"] = math.ceil(found["epochs"] * max(novelty, 0.25))
         return cls(**(found | shape | chosen))
 
     @classmethod

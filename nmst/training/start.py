@@ -20,7 +20,7 @@ _COUNTED_WORDS = 5_000_000  # of silver text: counting more would only take more
 _PROBE_WORDS = 1500
 _KNOWN_LANGUAGE_SHARE = 0.75  # of its own dev UAS or UPOS; an unrelated language gets half at most
 # The credit that the old data asks for still holds; these may not.
-_STALE_FACTS = ("treebank", "recipe", "test", "silver", "teacher")
+_STALE_FACTS = ("treebank", "recipe", "test", "teacher")
 _LANGUAGE_FACTS = ("language", "lang")
 
 
@@ -56,7 +56,7 @@ def starting_bundle(plan: Plan, data: Treebank) -> Bundle:
     kind = type(old.model) if old else model_class(plan.architecture, plan.settings)
     config = kind.Config.for_training(
         train.word_count, plan.settings, data.silver_words,
-        old.model.config if old else None, is_transfer=plan.is_transfer,
+        old.model.config if old else None, _words_learned(old) if old and plan.keeps_language else 0,
     )  # fmt: skip
     if old is None:
         model = _with_silver(kind.build(config, train, plan.vectors, rng), data.silver)
@@ -72,6 +72,11 @@ def starting_bundle(plan: Plan, data: Treebank) -> Bundle:
 
 def forms_of(train: Corpus) -> Vocab:
     return Vocab.count(train.type_counts.column("form").composed(), train.type_counts.counts)
+
+
+def _words_learned(bundle: Bundle) -> int:
+    sources = [*bundle.record["files"], bundle.record.get("silver", {"words": 0})]
+    return sum(source["words"] for source in sources)
 
 
 def _with_silver(model: Model, silver: Corpus | None) -> Model:

@@ -36,6 +36,16 @@ def test_fine_tuning_inherits_the_shape_and_nothing_else():
     assert config.learning_rate < JointConfig.for_training(3000, {}).learning_rate
 
 
+@pytest.mark.parametrize(
+    ("start_words", "rate", "epochs", "dropout"),
+    [(0, 0.003, 60, 0.4), (9000, 0.0015, 30, 0.2), (5_000_000, 0.0003, 15, 0.2)],
+)
+def test_the_more_a_model_knows_the_gentler_its_fine_tuning(start_words, rate, epochs, dropout):
+    config = JointConfig.for_training(3000, {}, start=JointConfig(), start_words=start_words)
+    found = config.learning_rate, config.epochs, config.dropout
+    assert found == pytest.approx((rate, epochs, dropout))
+
+
 def test_a_user_may_set_the_recipe_of_fine_tuning_but_not_its_shape():
     start = JointConfig.for_training(1000, {})
     settings = {"weight_decay": "0.5", "learning_rate": "0.1", "units": "128"}
