@@ -15,6 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from nmst import archive
+from nmst.api.get.dev_set import RECORD_KEY, sentence_filter
 from nmst.api.teaching import DEFAULT_ENCODER, Teaching
 from nmst.bundles.bundle import Bundle
 from nmst.bundles.names import BUNDLED_MODEL
@@ -115,9 +116,8 @@ class Language:
         plan = Plan("joint", settings, 0, self._args.threads, paragraphs=self._paragraphs)
         student = self._teaching.trained("student", plan, data)
         record = student.record | origin(self._treebank, self._args.texts, TREEBANKS)
-        finished = replace(
-            student, tokenizer=self.tokenizer(), record=record | {"teacher": DEFAULT_ENCODER}
-        )
+        record |= {"teacher": DEFAULT_ENCODER, RECORD_KEY: sentence_filter(data.train.windows())}
+        finished = replace(student, tokenizer=self.tokenizer(), record=record)
         with open_output(self._args.output / f"{self._code}.nmst") as stream:
             finished.write(stream)
 

@@ -12,19 +12,23 @@ from typing import Any
 from nmst.api import teaching
 from nmst.api.in_memory import Data, as_path, as_paths
 from nmst.bundles.bundle import Bundle
-from nmst.bundles.record import describe_dev_set
+from nmst.bundles.record import describe_dev_set, language_in
 from nmst.checking.typos import find_typos
 from nmst.embeddings.files import read_vectors, report_coverage
 from nmst.errors import UsageError
+from nmst.languages.codes import UNDETERMINED
+from nmst.languages.detection import detect_languages
 from nmst.machine.files import PathName, is_stream, open_output, path_list
 from nmst.machine.identity import pretrained_files, protect_inputs
 from nmst.machine.threads import thread_count
 from nmst.models import DEFAULT_ARCHITECTURE, model_class
 from nmst.models.base import Can, Model
+from nmst.models.joint.model import Joint
 from nmst.pipeline.paths import find_inputs
 from nmst.training.checkpoint import checkpoint_path
 from nmst.training.data import Treebank, read_treebank
 from nmst.training.dev import Tally
+from nmst.training.missing_tags import with_missing_tags
 from nmst.training.runs import Runs, Trial
 from nmst.training.silver import read_silver
 from nmst.training.start import Plan, knows_language
@@ -33,6 +37,7 @@ from nmst.words.lemmatizer.lexicon import read_lexicon
 
 _SMALL_TREEBANK = 15_000  # words
 _LISTED_TYPOS = 10
+_DETECTED_WORDS = 1000
 
 log = logging.getLogger(__name__)
 
@@ -98,6 +103,8 @@ def train(
         )  # fmt: skip
         _warn_of_typos(data)
         plan = _completed(plan, data, vectors, lexicon, encoding)
+        if old and plan.keeps_language and isinstance(old.model, Joint):
+            data = with_missing_tags(data, old.model)
         if teach:
             paragraphs = read_paragraphs(text_paths, encoding)
             teacher = encoder or teaching.DEFAULT_ENCODER
@@ -107,7 +114,7 @@ def train(
                 data = replace(data, silver=read_silver(silver_paths, data.train))
             runs = Runs(plan, checkpoint, resume)
             bundle = runs.finished_model(data, _cross_validate(runs, data, folds) if folds else [])
-        bundle.write(stream)
+        replace(bundle, record=_with_language(bundle.record, data)).write(stream)
     if runs:
         runs.clean_up()
     else:
@@ -191,6 +198,17 @@ def _completed(
         )
         plan = replace(plan, is_transfer=True)
     return plan
+
+
+def _with_language(record: dict[str, Any], data: Treebank) -> dict[str, Any]:
+    """Names the treebank's language if that is clear, so that documents can find this model."""
+    words = data.train.sample(_DETECTED_WORDS).column("form").to_list()
+    old = language_in(record) or UNDETERMINED
+    code = detect_languages([" ".join(words)], [old])[0]
+    if code == old:
+        return record
+    kept = {key: value for key, value in record.items() if key not in ("lang", "language")}
+    return kept if code == UNDETERMINED else kept | {"lang": code}
 
 
 def _cross_validate(runs: Runs, data: Treebank, folds: int) -> list[Trial]:

@@ -1,36 +1,62 @@
 """The first weights of a label or tag that fine-tuning adds.
 
 Zeros will not do: a trained model may score every other class below zero. A new class starts as
-a weighted mean of old ones, so its score lies below the best old one until training raises it.
+a copy of the class that the model gives its words now, made as much weaker as it is rarer.
 """
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from nmst.core.arrays import Array
+from nmst.core.minibatches import minibatches
+from nmst.core.sentences import Columns, Sentences
 from nmst.core.strings import Strings
-from nmst.core.vocab import Vocab
 from nmst.decoding.labels import Labels
+from nmst.formats.conll.corpus import Corpus
+
+_SAMPLE_WORDS = 20_000
+_PRIOR_USES = 5  # of the old class, so that a few examples cannot oust it
+_USUAL_MARGIN = 8  # by which the best class outscores the mean, in nats
 
 
-def near_relatives(weights: Array, families: Strings, new_families: Strings) -> Array:
-    """A row for each new class: halfway between its family's mean row and the mean of all."""
-    overall = weights.mean(axis=0)
-    rows = np.tile(overall, (len(new_families), 1))
-    names = Vocab.count(families)
-    old_ids, new_ids = names.ids(families), names.ids(new_families)
-    for family in np.unique(new_ids[new_ids >= 0]):
-        rows[new_ids == family] = (weights[old_ids == family].mean(axis=0) + overall) / 2
+def predict(model: Any, sentences: Sentences) -> Columns:
+    predictor, runs = model.predictor(), minibatches(sentences, model.word_cost)
+    parts: Sequence[dict[str, Strings]] = [
+        predictor.predict(model.encode(run, gold=False)) for run in runs
+    ]
+    columns = {name: Strings.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return Columns(columns | {"form": sentences.column("form")})
+
+
+def sample_and_predictions(model: Any, train: Corpus) -> tuple[Sentences, Columns]:
+    sample = train.sample(_SAMPLE_WORDS // model.word_cost)
+    return sample, predict(model, sample)
+
+
+def new_class_weights(weights: Array, count: int, gold: Array, predicted: Array) -> Array:
+    """Rows for `count` classes, numbered after those of `weights`, from the classes of some words.
+
+    A class that none of these words has is the mean of all, which never wins.
+    """
+    mean, old_count = weights.mean(axis=0), len(weights)
+    rows = np.tile(mean, (count, 1))
+    for new in np.unique(gold[gold >= old_count]):
+        guesses = np.bincount(predicted[gold == new])
+        source = guesses.argmax()
+        kept = np.count_nonzero((predicted == source) & (gold == source))
+        log_odds = np.log(guesses[source] / (kept + _PRIOR_USES))
+        strength = 1 + np.clip(log_odds / _USUAL_MARGIN, -1, 0.1)
+        rows[new - old_count] += strength * (weights[source] - mean)
     return rows
 
 
-def label_weights(matrix: Array, bias: Array, old: Labels, new: Labels) -> tuple[Array, Array]:
-    """The output layer (D, L) and (L,) for the `new` labels. Subtypes form a family."""
-    weights = np.vstack([matrix, bias]).T
-    rows = near_relatives(weights, _relations(old), _relations(new))
-    old_ids = old.vocab.ids(new.vocab.strings)
-    rows[old_ids >= 0] = weights[old_ids[old_ids >= 0]]
-    return np.ascontiguousarray(rows[:, :-1].T), rows[:, -1].copy()
-
-
-def _relations(labels: Labels) -> Strings:
-    return Strings.from_list(name.partition(":")[0] for name in labels.vocab.strings.to_list())
+def start_new_labels(
+    matrix: Array, bias: Array, grown: Labels, old_count: int, gold: Columns, predicted: Columns
+) -> None:
+    """Fills the columns that an output layer, (D, L) and (L,), has gained."""
+    weights = np.vstack([matrix, bias]).T[:old_count]
+    ids = (grown.vocab.ids(words.column("deprel")) for words in (gold, predicted))
+    rows = new_class_weights(weights, len(grown) - old_count, *ids)
+    matrix[:, old_count:], bias[old_count:] = rows[:, :-1].T, rows[:, -1]

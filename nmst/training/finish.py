@@ -27,7 +27,9 @@ def with_words_and_rules(bundle: Bundle, data: Treebank, plan: Plan, stop: Event
             sample, data.dev or sample, plan.seed, stop, tokenizer, plan.paragraphs
         )
     lemmatizer, words_left = bundle.lemmatizer, data.train.word_count
-    for window in data.train.windows():
-        words_left -= window.word_count  # the lexicon comes last, to fill the treebank's gaps
-        lemmatizer = Lemmatizer.train(window, lemmatizer, None if words_left else plan.lexicon)
+    for number, window in enumerate(data.train.windows()):
+        words_left -= window.word_count
+        lexicon = None if words_left else plan.lexicon  # last, to fill the treebank's gaps
+        paragraphs = () if number else plan.paragraphs
+        lemmatizer = Lemmatizer.train(window, lemmatizer, lexicon, paragraphs)
     return replace(bundle, tokenizer=tokenizer, lemmatizer=lemmatizer)

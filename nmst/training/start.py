@@ -54,10 +54,11 @@ def knows_language(bundle: Bundle, train: Corpus) -> bool:
 def starting_bundle(plan: Plan, data: Treebank) -> Bundle:
     train, old, rng = data.train, plan.init, np.random.default_rng([plan.seed, 0])
     kind = type(old.model) if old else model_class(plan.architecture, plan.settings)
+    start = old.model.config if old else None
+    start_words = _words_learned(old) if old and plan.keeps_language else 0
     config = kind.Config.for_training(
-        train.word_count, plan.settings, data.silver_words,
-        old.model.config if old else None, _words_learned(old) if old and plan.keeps_language else 0,
-    )  # fmt: skip
+        train.word_count, plan.settings, data.silver_words, start, start_words
+    )
     if old is None:
         model = _with_silver(kind.build(config, train, plan.vectors, rng), data.silver)
         return Bundle(plan.architecture, model, forms_of(train), {"files": []})

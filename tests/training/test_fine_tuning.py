@@ -3,12 +3,15 @@ import pytest
 
 import nmst
 from nmst.bundles.bundle import Bundle
+from nmst.bundles.names import language_of
 from nmst.formats.conll.corpus import Corpus
 from nmst.formats.conll.reader import read_bytes
 from nmst.training.start import knows_language
+from tests.columns import without, word_rows
 from tests.paths import DEMO_DEV, DEMO_TEST, DEMO_TRAIN
 
 DEMO = DEMO_TRAIN.read_text("utf-8")
+QUICK = ["--init", "en", "--epochs", 2, "--threads", 1, "--set", "tokenizer=false"]
 
 
 def corpus(text):
@@ -32,8 +35,9 @@ def english():
     ("old", "new"),
     [("nsubj", "nsubj:with"), ("nsubj", "doer"), ("NOUN", "THING"), ("Number=Sing", "Number=Dual")],
 )
-def test_a_new_label_or_tag_wins_nowhere_before_training(english, old, new):
-    train = corpus(DEMO.replace(f"\t{old}\t", f"\t{new}\t", 1))
+def test_a_new_label_or_tag_wins_nowhere_before_training(cli, english, old, new):
+    parsed = cli("parse", DEMO_TRAIN, "--retag").stdout  # so that nothing else is new
+    train = corpus(parsed.replace(f"\t{old}\t", f"\t{new}\t", 1))
     grown = english.model.grown(english.model.config, train, np.random.default_rng(0))
     assert len(grown.labels) + len(grown.tagset) > len(english.model.labels) + len(
         english.model.tagset
@@ -46,6 +50,26 @@ def test_a_new_label_or_tag_wins_nowhere_before_training(english, old, new):
     assert {name: column.to_list() for name, column in after.items()} == {
         name: column.to_list() for name, column in before.items()
     }
+
+
+def test_a_label_that_replaces_an_old_one_is_learned(cli, tmp_path):
+    (data := tmp_path / "new.conllu").write_text(DEMO.replace("\tnsubj\t", "\tdoer\t"), "utf-8")
+    cli("train", data, "--dev", DEMO_DEV, *QUICK, "-o", tmp_path / "m")
+    parsed = cli("parse", DEMO_TEST, "-m", tmp_path / "m").stdout
+    assert parsed.count("\tdoer\t") == DEMO_TEST.read_text("utf-8").count("\tnsubj\t")
+
+
+def test_data_without_xpos_and_feats_does_not_blank_them(cli, tmp_path):
+    (data := tmp_path / "new.conllu").write_text(without(DEMO, {4, 5}), "utf-8")
+    cli("train", data, "--dev", DEMO_DEV, *QUICK, "-o", tmp_path / "m")
+    old, new = (cli("parse", DEMO_TEST, "--retag", "-m", m).stdout for m in ("en", tmp_path / "m"))
+    assert [[row[3:6] for row in rows] for rows in word_rows(new)] == [
+        [row[3:6] for row in rows] for rows in word_rows(old)
+    ]
+
+
+def test_a_model_records_the_language_of_its_treebank(tiny_model):
+    assert language_of(tiny_model("joint")) == "en"
 
 
 def test_a_transfer_carries_each_label_and_feature_over_by_name(english):

@@ -24,7 +24,7 @@ from nmst.models.edge_mlp.features import ROLES, SLOTS, Features
 from nmst.models.edge_mlp.projection import Projection, project
 from nmst.models.edge_mlp.scorers import ArcScorer, LabelScorer, score_arcs, score_labels, thinned
 from nmst.models.graph import arc_loss
-from nmst.models.warm_start import label_weights
+from nmst.models.warm_start import sample_and_predictions, start_new_labels
 from nmst.nn.dense import dropout
 from nmst.nn.losses import cross_entropy
 from nmst.nn.param import Param, Weight, constant, embeddings, glorot, normal, started
@@ -71,8 +71,8 @@ class EdgeMLP(Model):
         labels = self.labels.extended(train.type_counts)
         params = started(_weights(config, features, labels), rng, self.params)
         output, bias = params["label_output"].value, params["label_bias"].value
-        known = len(self.labels)
-        output[...], bias[...] = label_weights(output[:, :known], bias[:known], self.labels, labels)
+        examples = sample_and_predictions(self, train)
+        start_new_labels(output, bias, labels, len(self.labels), *examples)
         return replace(self, config=config, features=features, labels=labels, params=params)
 
     def encode(self, sentences: Sentences, *, gold: bool) -> Batch:

@@ -22,6 +22,7 @@ from nmst.models.joint.heads import Heads
 from nmst.models.joint.int8.heads import Int8Heads
 from nmst.models.joint.tagset import Tagset
 from nmst.models.joint.warm_start import inherited_outputs, start_new_tags
+from nmst.models.warm_start import sample_and_predictions, start_new_labels
 from nmst.nn.param import Param, Weight, widened
 from nmst.nn.storage import put_params, stored_params
 
@@ -51,8 +52,12 @@ class Joint(Model):
 
     def grown(self, config: HeadsConfig, train: Corpus, rng: np.random.Generator) -> Self:
         model = self._adapted(config, train, self.tagset, self.labels, rng)
-        if len(self.tagset):
-            start_new_tags(model.params["tag_atoms"].value, self.tagset, model.tagset)
+        if self.params:  # else it is being built
+            examples, p = sample_and_predictions(self, train), model.params
+            matrix, bias = p["labels"].value, p["labels_bias"].value
+            start_new_labels(matrix, bias, model.labels, len(self.labels), *examples)
+            if len(self.tagset):
+                start_new_tags(p["tag_atoms"].value, model.tagset, len(self.tagset), *examples)
         return model
 
     def transferred(self, config: HeadsConfig, train: Corpus, rng: np.random.Generator) -> Self:
