@@ -42,6 +42,8 @@ def _model_rows(state: State) -> Iterator[Row]:
     yield "Architecture", meta["architecture"]
     yield "Reads", ", ".join(kind.Config.from_saved(settings).columns_read())
     yield "Writes", ", ".join([*["LEMMA"] * ("lemmatizer" in meta), *tags, "HEAD", "DEPREL"])
+    if "enhancer" in meta:
+        yield "Enhanced", "writes DEPS with --enhanced"
     yield "Plain text", _text_formats(meta)
     for file in record["files"]:
         size = f"{file['sentences']:,} sentences, {file['words']:,} words"

@@ -1,8 +1,9 @@
 """All that a model file holds."""
 
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from io import BufferedIOBase
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nmst import archive
 from nmst.bundles.migrations import migrated
@@ -21,6 +22,9 @@ from nmst.models.base import Model
 from nmst.words.lemmatizer import Lemmatizer
 from nmst.words.tokenizer import Tokenizer
 
+if TYPE_CHECKING:
+    from nmst.enhanced import Enhancer
+
 KIND = "model"
 
 
@@ -35,6 +39,16 @@ class Bundle:
     lemmatizer: Lemmatizer | None = None
     rules: TreeRules | None = None
     cleans_words: bool = False  # before it looks them up; see words/cleaning.py
+    enhancer_state: State | None = None  # a plain parse need not even import the enhancer
+
+    @cached_property
+    def enhancer(self) -> "Enhancer | None":
+        if self.enhancer_state is None:
+            return None
+        from nmst.enhanced import Enhancer
+
+        with archive.reporting_damage("the model"):
+            return Enhancer.from_state(self.enhancer_state)
 
     @property
     def vectors(self) -> Vectors | None:
@@ -55,6 +69,8 @@ class Bundle:
         for name in ("tokenizer", "lemmatizer", "rules"):
             if (part := getattr(self, name)) is not None:
                 state.put_part(name, part.state())
+        if self.enhancer_state is not None:
+            state.put_part("enhancer", self.enhancer_state)
         archive.write(stream, KIND, state)
 
     @classmethod
@@ -86,4 +102,5 @@ class Bundle:
             if "rules" in state.meta
             else None,
             bool(state.meta["cleans_words"]),
+            state.part("enhancer") if "enhancer" in state.meta else None,
         )

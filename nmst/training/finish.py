@@ -1,10 +1,11 @@
-"""What is learned beside the parser: a tokenizer, lemmas and rules for trees."""
+"""What is learned beside the parser: a tokenizer, lemmas, rules and enhanced dependencies."""
 
 from dataclasses import replace
 from threading import Event
 
 from nmst.bundles.bundle import Bundle
 from nmst.decoding.rules import TreeRules
+from nmst.enhanced import Enhancer
 from nmst.models.base import Can
 from nmst.training.data import Treebank
 from nmst.training.start import Plan
@@ -15,6 +16,9 @@ from nmst.words.tokenizer import Tokenizer
 def with_words_and_rules(bundle: Bundle, data: Treebank, plan: Plan, stop: Event) -> Bundle:
     """Needs no trained parser. Each part goes on from the one that the bundle has, if any."""
     model, bundle = bundle.model, replace(bundle, cleans_words=True)
+    sample = data.train.sample()
+    if enhancer := Enhancer.train(sample, bundle.enhancer):
+        bundle = replace(bundle, enhancer_state=enhancer.state())
     if Can.GIVE_MARGINALS in model.can:
         rules = TreeRules.learn(data.train.windows(), model.labels, bundle.rules)
         bundle = replace(bundle, rules=rules)
@@ -22,7 +26,6 @@ def with_words_and_rules(bundle: Bundle, data: Treebank, plan: Plan, stop: Event
         return bundle
     tokenizer = bundle.tokenizer
     if model.config.tokenizer:
-        sample = data.train.sample()
         tokenizer = Tokenizer.train(
             sample, data.dev or sample, plan.seed, stop, tokenizer, plan.paragraphs
         )
