@@ -11,13 +11,15 @@ from nmst.cli import options
 
 
 @click.command("show")
-@click.argument("file", default="-")
-@click.option("-o", "--output", metavar="OUT", help="Write a page (.html) or a picture (.svg).")
+@click.argument("files", metavar="[FILE]...", nargs=-1)
+@click.option(
+    "-o", "--output", metavar="OUT", help="Write a page (.html), a picture (.svg) or LaTeX (.tex)."
+)
 @click.option("--gold", metavar="FILE", help="Mark the heads and labels that differ from these.")
 @click.option("--sent-id", metavar="ID", help="Draw only the sentence with this sent_id.")
 @options.encoding
-def command(file: str, output: str | None, **arguments: Any) -> None:
-    """Draw the trees of FILE, or of standard input.
+def command(files: tuple[str, ...], output: str | None, **arguments: Any) -> None:
+    """Draw the trees of files, folders or standard input.
 
     In text, ? marks a word that `parse --confidence` is unsure of, ! one that differs from
     --gold, and * one that differs from the first of the `parse --kbest` trees. The page can be
@@ -25,4 +27,4 @@ def command(file: str, output: str | None, **arguments: Any) -> None:
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, like all our output
-    nmst.show(file, output, **arguments)
+    nmst.show(files or ["-"], output, **arguments)

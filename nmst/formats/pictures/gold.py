@@ -1,7 +1,6 @@
 """Gives each word its gold head and label."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 
 from nmst.errors import InputError
 from nmst.formats.pictures.trees import Tree, Word
@@ -10,16 +9,16 @@ from nmst.formats.pictures.trees import Tree, Word
 def with_gold(trees: Iterable[Tree], golds: Iterator[Tree]) -> Iterator[Tree]:
     """Neither stream is empty. They must have the same sentences, of the same words."""
     gold = None
-    for _, alternatives in groupby(trees, lambda tree: tree.number):
-        last_gold, gold = gold, next(golds, None)
-        for tree in alternatives:
+    for tree in trees:
+        if gold is None or not tree.is_alternative:
+            last_gold, gold = gold, next(golds, None)
             if gold is None:
                 assert last_gold is not None
                 raise _goes_on("file", tree, tree.words[0], last_gold)
-            _check_same_words(tree, gold)
-            for word, right in zip(tree.words, gold.words, strict=True):
-                word.gold_head, word.gold_label = right.head, right.label
-            yield tree
+        _check_same_words(tree, gold)
+        for word, right in zip(tree.words, gold.words, strict=True):
+            word.gold_head, word.gold_label = right.head, right.label
+        yield tree
     if extra := next(golds, None):
         raise _goes_on("file", extra, extra.words[0], tree)
 

@@ -16,7 +16,7 @@ _PAGE = Path(__file__).parent / "browser" / "show.html"
 
 
 def page_pieces(
-    trees: Iterable[Tree], sources: Sequence[str], gold_source: str | None = None
+    trees: Iterable[Tree], sources: Sequence[str], gold_sources: Sequence[str] = ()
 ) -> Iterator[str]:
     """The text of the page, with one piece for each tree. `sources` name the trees' files."""
     parts = page_parts(_PAGE)
@@ -24,7 +24,7 @@ def page_pieces(
     yield opening.substitute(
         parts,
         title=html.escape(visible(_title(sources))),
-        against=html.escape(f"against {visible(gold_source)}") if gold_source else "",
+        against=html.escape(f"against {visible(_title(gold_sources))}") if gold_sources else "",
         threshold=f"{DOUBTFUL_BELOW:.0%}",
         fields=_json(WORD_FIELDS),
     )

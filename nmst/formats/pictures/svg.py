@@ -2,33 +2,33 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from html import escape
 
-from nmst.formats.pictures.layout import Arc, lay_out
-from nmst.formats.pictures.text import cell_width, clipped
-from nmst.formats.pictures.trees import Tree, Word
+from nmst.formats.pictures.figure import FONT_SIZES, Figure, LabelledArc, WordBox, plan_figure
+from nmst.formats.pictures.text import clipped
+from nmst.formats.pictures.trees import Tree
 
-_FORM_SIZE, _TAG_SIZE, _LABEL_SIZE = 16, 11, 12
-_LEVEL_HEIGHT, _LABEL_HEIGHT, _WORD_HEIGHT, _CORNER, _ARROW, _TREE_GAP = 22, 17, 42, 7, 7, 20
+_LEVEL_HEIGHT = 22
+_LABEL_HEIGHT = 17
+_WORD_HEIGHT = 42  # of a form and its tag
+_TIER_HEIGHT = 17  # of a line between those two
+_CORNER_RADIUS = 7
+_ARROW_LENGTH = 7
+_TREE_GAP = 20
+_UP, _DOWN = -1, 1
+
 _TEXT, _FAINT, _LINE = "#1b2129", "#626c79", "#7d8896"
-_INK_AND_WASH = {
+_COLOURS = {  # of the text, and of the ground behind it
     "doubtful": ("#a85d00", "#fff1d6"),
     "changed": ("#1d5fd0", "#e5eeff"),
     "kept": ("#7036c4", "#f1e9fd"),
     "wrong": ("#c62233", "#fde8ea"),
     "gold": ("#14773f", "#e3f5e9"),
 }
-# The reader's font is unknown, so widths, in ems, are guessed on the wide side.
-_EMS = dict.fromkeys(" !'(),.:;I[]fijlrt|", 0.38) | dict.fromkeys("%@MWmwЖШЩЮжшщю…—", 1.0)
-
-
-@dataclass(eq=False)
-class _Drawn:
-    arc: Arc
-    label: str  # markup
-    state: str | None
-    dashed: bool
+_LABEL_STYLES = {
+    "struck": 'text-decoration="line-through"',
+    "gold": f'fill="{_COLOURS["gold"][0]}"',
+}
 
 
 def trees_svg(trees: Iterable[Tree]) -> str:
@@ -36,10 +36,11 @@ def trees_svg(trees: Iterable[Tree]) -> str:
     groups: list[str] = []
     width = height = 0
     for tree in trees:
-        body, own_width, own_height = _figure(tree)
-        top = height + _TREE_GAP * bool(groups)
+        figure = plan_figure(tree, clipped)
+        body, own_height = _draw(figure)
+        top = height + _TREE_GAP if groups else 0
         groups.append(f'<g transform="translate(0 {top})">\n{body}\n</g>\n')
-        width, height = max(width, own_width), top + own_height
+        width, height = max(width, figure.width), top + own_height
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
         f'viewBox="0 0 {width} {height}" font-family="Helvetica, Arial, sans-serif" '
@@ -48,120 +49,100 @@ def trees_svg(trees: Iterable[Tree]) -> str:
     )
 
 
-def _figure(tree: Tree) -> tuple[str, int, int]:
-    ways = tree.directions()
-    places = [0, *ways.places]
-    above, below, widths = [], [], [0.0] * len(tree.words)
-    for word_id, word in enumerate(tree.words, 1):
-        place = places[word_id]
-        form, caption = clipped(word.form), _caption(word_id, word)
-        widths[place - 1] = 8 + max(_width(form, _FORM_SIZE), _width(caption, _TAG_SIZE))
-        if word.head is not None:
-            parts = _label_parts(word)
-            above.append(_drawn(place, places[word.head], parts, _state(word), word.doubtful))
-        if word.wrong_head:
-            parts = [(word.gold_label, "")]
-            below.append(_drawn(place, places[word.gold_head or 0], parts, "gold", False))
-    centres, width = lay_out(widths, [[each.arc for each in side] for side in (above, below)])
-    if ways.rtl:
-        centres = [width - x for x in centres]
-        for arc in (each.arc for each in above + below):
-            arc.word_x, arc.head_x = width - arc.word_x, width - arc.head_x
-            arc.label_x = width - arc.label_x
-    top = _depth(above)
-    arcs = [(each, top, -1) for each in above] + [(each, top + _WORD_HEIGHT, 1) for each in below]
-    elements = [_line(*arc) for arc in arcs] + [_label(*arc) for arc in arcs if arc[0].label]
-    for word_id, (word, rtl) in enumerate(zip(tree.words, ways.words_rtl, strict=True), 1):
-        x, ink = centres[places[word_id] - 1], _colours(_state(word), _TEXT)[0]
-        elements.append(_text(x, top + 19, _FORM_SIZE, ink, escape(clipped(word.form)), rtl))
-        elements.append(_text(x, top + 35, _TAG_SIZE, _FAINT, escape(_caption(word_id, word))))
-    return "\n".join(elements), width, top + _WORD_HEIGHT + _depth(below)
+def _draw(figure: Figure) -> tuple[str, int]:
+    """The elements, and their height."""
+    if figure.rtl:
+        _mirror(figure)
+    tier_count = len(figure.words[0].lines) - 2
+    top = _height_of_arcs(figure.above)
+    bottom = top + _WORD_HEIGHT + tier_count * _TIER_HEIGHT
+    arcs = [(arc, top, _UP) for arc in figure.above]
+    arcs += [(arc, bottom, _DOWN) for arc in figure.below]
+    elements = [_line(arc, base, way) for arc, base, way in arcs]
+    elements += [_label(arc, base, way) for arc, base, way in arcs if arc.label]
+    for word in sorted(figure.words, key=lambda word: word.id):
+        elements += _word(word, top, bottom)
+    return "\n".join(elements), bottom + _height_of_arcs(figure.below)
 
 
-def _state(word: Word) -> str | None:
-    return next((s for s in ("wrong", "kept", "changed", "doubtful") if getattr(word, s)), None)
+def _mirror(figure: Figure) -> None:
+    for word in figure.words:
+        word.centre = figure.width - word.centre
+    for arc in figure.above + figure.below:
+        shape = arc.shape
+        shape.word_x = figure.width - shape.word_x
+        shape.head_x = figure.width - shape.head_x
+        shape.label_x = figure.width - shape.label_x
+
+
+def _height_of_arcs(arcs: list[LabelledArc]) -> int:
+    margin = 6
+    if not arcs:
+        return margin
+    levels = max(arc.shape.level for arc in arcs)
+    return margin + math.ceil(levels * _LEVEL_HEIGHT + _LABEL_HEIGHT / 2 + 2)
+
+
+def _level_y(arc: LabelledArc, base: int, way: int) -> int:
+    """Of the arc's flat part. It stands on the line `base`, and goes `_UP` or `_DOWN` from it."""
+    return base + way * (arc.shape.level * _LEVEL_HEIGHT + 2)
 
 
 def _colours(state: str | None, plain: str) -> tuple[str, str]:
-    return _INK_AND_WASH[state] if state else (plain, "white")
+    return _COLOURS[state] if state else (plain, "white")
 
 
-def _caption(word_id: int, word: Word) -> str:
-    known = [word.tag, word.label if word.head is None else "_"]
-    return " ".join([str(word_id), *(clipped(text) for text in known if text != "_")])
+def _word(word: WordBox, top: int, bottom: int) -> list[str]:
+    x, lines = word.centre, dict(word.lines)
+    form, tag = lines.pop("form"), lines.pop("tag")
+    colour, _ = _colours(word.state, _TEXT)
+    y = top + 19
+    elements = [_text(x, y, "form", colour, escape(form), ' direction="rtl"' if word.rtl else "")]
+    for tier, text in lines.items():
+        y += _TIER_HEIGHT
+        style = ' font-style="italic"' if tier == "translit" else ""
+        elements.append(_text(x, y, tier, _TEXT, escape(text), style))
+    caption = f"{word.id} {tag}".rstrip()
+    return [*elements, _text(x, bottom - 7, "tag", _FAINT, escape(caption))]
 
 
-def _label_parts(word: Word) -> list[tuple[str, str]]:
-    """Pieces of text, each with its attributes."""
-    only_label_is_wrong = word.wrong and not word.wrong_head
-    parts = [(word.label, ' text-decoration="line-through"' * only_label_is_wrong)]
-    if word.wrong_head or word.kept:
-        parts.insert(0, ("×" if word.wrong_head else "•", ""))
-    if word.doubtful:
-        parts.append((f"{math.floor(100 * (word.probability or 0) + 1e-9)}%", ""))
-    if only_label_is_wrong:
-        parts.append((word.gold_label, f' fill="{_INK_AND_WASH["gold"][0]}"'))
-    return parts
-
-
-def _drawn(
-    word: int, head: int, parts: list[tuple[str, str]], state: str | None, dashed: bool
-) -> _Drawn:
-    parts = [(clipped(text), attributes) for text, attributes in parts if text != "_"]
-    width = _width(" ".join(text for text, _ in parts), _LABEL_SIZE) + (12 if state else 6)
-    spans = [
-        f"<tspan{more}>{escape(text)}</tspan>" if more else escape(text) for text, more in parts
-    ]
-    return _Drawn(Arc(word, head, math.ceil(width) * bool(parts)), " ".join(spans), state, dashed)
-
-
-def _width(text: str, size: int) -> float:
-    def ems(character: str) -> float:
-        return min(cell_width(character) * (0.76 if character.isupper() else 0.62), 1.1)
-
-    return size * sum(_EMS.get(character) or ems(character) for character in text)
-
-
-def _depth(side: list[_Drawn]) -> int:
-    levels = max((each.arc.level for each in side), default=0)
-    return 6 + (levels and math.ceil(levels * _LEVEL_HEIGHT + _LABEL_HEIGHT / 2 + 2))
-
-
-def _height(arc: Arc, base: int, away: int) -> int:
-    """The arc stands on the line `base`. It goes up if `away` is -1, and down if it is 1."""
-    return base + away * (arc.level * _LEVEL_HEIGHT + 2)
-
-
-def _line(drawn: _Drawn, base: int, away: int) -> str:
-    arc, (ink, _) = drawn.arc, _colours(drawn.state, _LINE)
-    x, y, start = arc.word_x, _height(arc, base, away), arc.head_x
-    path = f"M{x} {y}"
-    if arc.head:
-        turn, bend = math.copysign(_CORNER, x - start), y - away * _CORNER
-        path = (
-            f"M{start} {base}V{bend}Q{start} {y} {start + turn} {y}H{x - turn}Q{x} {y} {x} {bend}"
-        )
-    path += f"V{base + away * _ARROW}"
-    stroke = (
-        f'stroke-width="{1.9 if drawn.state else 1.2}"' + ' stroke-dasharray="5 3"' * drawn.dashed
-    )
+def _line(arc: LabelledArc, base: int, way: int) -> str:
+    x, y = arc.shape.word_x, _level_y(arc, base, way)
+    if arc.shape.head:
+        start = arc.shape.head_x
+        turn, bend = math.copysign(_CORNER_RADIUS, x - start), y - way * _CORNER_RADIUS
+        path = f"M{start} {base}V{bend}Q{start} {y} {start + turn} {y}"
+        path += f"H{x - turn}Q{x} {y} {x} {bend}"
+    else:
+        path = f"M{x} {y}"
+    path += f"V{base + way * _ARROW_LENGTH}"
+    colour, _ = _colours(arc.state, _LINE)
+    stroke = f'stroke="{colour}" stroke-width="{1.9 if arc.state else 1.2}"'
+    if arc.is_dashed:
+        stroke += ' stroke-dasharray="5 3"'
     return (
+        # The white line leaves a gap in the arcs that this one crosses.
         f'<path d="{path}" fill="none" stroke="white" stroke-width="5"/>'
-        f'<path d="{path}" fill="none" stroke="{ink}" {stroke}/>'
-        f'<path d="M{x} {base}l-3.5 {away * _ARROW}h7z" fill="{ink}"/>'
+        f'<path d="{path}" fill="none" {stroke}/>'
+        f'<path d="M{x} {base}l-3.5 {way * _ARROW_LENGTH}h7z" fill="{colour}"/>'
     )
 
 
-def _label(drawn: _Drawn, base: int, away: int) -> str:
-    arc, (ink, wash) = drawn.arc, _colours(drawn.state, _TEXT)
-    x, y = arc.label_x, _height(arc, base, away)
-    return (
-        f'<rect x="{x - arc.label_width / 2}" y="{y - _LABEL_HEIGHT / 2}" '
-        f'width="{arc.label_width}" height="{_LABEL_HEIGHT}" rx="{_LABEL_HEIGHT / 2}" '
-        f'fill="{wash}" stroke="{ink if drawn.state else "none"}" stroke-width="0.8"/>'
-    ) + _text(x, y + 4, _LABEL_SIZE, ink, drawn.label)
+def _label(arc: LabelledArc, base: int, way: int) -> str:
+    x, y, width = arc.shape.label_x, _level_y(arc, base, way), arc.shape.label_width
+    colour, ground = _colours(arc.state, _TEXT)
+    box = (
+        f'<rect x="{x - width / 2}" y="{y - _LABEL_HEIGHT / 2}" '
+        f'width="{width}" height="{_LABEL_HEIGHT}" rx="{_LABEL_HEIGHT / 2}" '
+        f'fill="{ground}" stroke="{colour if arc.state else "none"}" stroke-width="0.8"/>'
+    )
+    spans = [
+        f"<tspan {_LABEL_STYLES[style]}>{escape(text)}</tspan>" if style else escape(text)
+        for text, style in arc.label
+    ]
+    return box + _text(x, y + 4, "label", colour, " ".join(spans))
 
 
-def _text(x: float, y: float, size: int, ink: str, markup: str, rtl: bool = False) -> str:
-    direction = ' direction="rtl"' * rtl
-    return f'<text x="{x}" y="{y}" font-size="{size}" fill="{ink}"{direction}>{markup}</text>'
+def _text(x: float, y: float, kind: str, colour: str, markup: str, attributes: str = "") -> str:
+    size = FONT_SIZES[kind]
+    return f'<text x="{x}" y="{y}" font-size="{size}" fill="{colour}"{attributes}>{markup}</text>'

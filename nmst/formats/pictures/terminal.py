@@ -1,9 +1,7 @@
 """A tree as text. Colour only repeats what the marks say."""
 
-import math
-
 from nmst.formats.pictures.branches import draw_branches
-from nmst.formats.pictures.text import cell_width, clipped
+from nmst.formats.pictures.text import cell_width, clipped, percent, visible
 from nmst.formats.pictures.trees import Tree, Word
 
 _FAR = 15  # rows, beyond which a branch is hard to follow by eye
@@ -12,14 +10,17 @@ _PLAIN, _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "", "1", "2", "31", "32", "3
 _Piece = tuple[str, str]  # text and style
 
 
-def tree_text(tree: Tree, colour: bool) -> str:
+def tree_text(tree: Tree, colour: bool, names_file: bool = False) -> str:
     """A heading, the comments, a line for each word, and a blank line."""
     words = tree.words
     branches, cut = draw_branches([word.head for word in words])
     labels = _padded([word.label for word in words])
     forms = _padded([word.form for word in words])
     tags = _padded(["" if word.tag == "_" else word.tag for word in words])
-    lines = [[(_heading(tree), _BOLD)], *([(comment, _DIM)] for comment in tree.comments)]
+    tiers = [_padded([getattr(word, name) for word in words]) for name in tree.tiers()]
+    id_width = len(str(len(words)))
+    lines = [[(_heading(tree, names_file), _BOLD)]]
+    lines += [[(comment, _DIM)] for comment in tree.comments]
     for index, word in enumerate(words):
         mark, style = _mark(word)
         # The label comes before the form, so that terminals which reorder right-to-left text
@@ -27,8 +28,9 @@ def tree_text(tree: Tree, colour: bool) -> str:
         pieces = [
             (branches[index], _PLAIN),
             (labels[index], style),
-            (f"{mark} {index + 1:{len(str(len(words)))}}", style or _DIM),
+            (f"{mark} {index + 1:{id_width}}", style or _DIM),
             (forms[index], style or _BOLD),
+            *((f" {tier[index]}", _PLAIN) for tier in tiers),
             (f" {tags[index]}", _DIM),
         ]
         if word.head and (index + 1 in cut or abs(index + 1 - word.head) > _FAR):
@@ -37,14 +39,15 @@ def tree_text(tree: Tree, colour: bool) -> str:
     return "".join(_line(pieces, colour) for pieces in lines) + "\n"
 
 
-def _heading(tree: Tree) -> str:
+def _heading(tree: Tree, names_file: bool) -> str:
     counts = {
         "doubtful": sum(word.doubtful for word in tree.words),
         "wrong": sum(word.wrong for word in tree.words),
         "changed": sum(word.changed for word in tree.words),
         "unattached": sum(word.head is None for word in tree.words),
     }
-    heading = f"Sentence {tree.number}, line {tree.words[0].line}"
+    of_file = f" of {visible(tree.source)}" if names_file else ""
+    heading = f"Sentence {tree.number}{of_file}, line {tree.words[0].line}"
     found = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
     return f"{heading}: {found}" if found else heading
 
@@ -60,9 +63,8 @@ def _mark(word: Word) -> _Piece:
 def _notes(tree: Tree, word: Word) -> list[_Piece]:
     notes = []
     if word.doubtful:
-        # Rounded down, so that nothing doubtful reads as 80%.
         parts = [
-            f"{name} {math.floor(100 * value + 1e-9)}%"
+            f"{name} {percent(value)}"
             for name, value in (("head", word.head_prob), ("label", word.label_prob))
             if value is not None
         ]

@@ -63,6 +63,12 @@ class Word:
         wrong_label = "_" not in (self.label, self.gold_label) and self.label != self.gold_label
         return self.wrong_head or wrong_label
 
+    @property
+    def state(self) -> str | None:
+        """The one that gives the word its colour."""
+        states = ("wrong", "kept", "changed", "doubtful")
+        return next((state for state in states if getattr(self, state)), None)
+
 
 @dataclass(slots=True)
 class Tree:
@@ -76,6 +82,11 @@ class Tree:
     sent_id: str | None = None
     is_alternative: bool = False  # to the tree before it, as one of a sentence's k best
     notes: list[tuple[int, int, str]] = field(default_factory=list)  # number, word ID, text
+
+    def tiers(self) -> list[str]:
+        """Those of the fields `translit` and `gloss` that any word has."""
+        names = ("translit", "gloss")
+        return [name for name in names if any(getattr(word, name) for word in self.words)]
 
     def directions(self) -> Directions:
         spaces = ["SpaceAfter=No" not in word.misc for word in self.words]

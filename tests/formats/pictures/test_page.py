@@ -419,3 +419,24 @@ def test_notes_mark_their_words_and_order_the_page(page, tmp_path):
     write_notes_page(map(read_file, paths), [], tmp_path / "none.html")
     page.goto((tmp_path / "none.html").as_uri())
     assert "nothing to show" in page.inner_text("#hint")
+
+
+@pytest.mark.parametrize("output", ["page.html", "tree.svg"])
+def test_translit_and_gloss_are_drawn_under_their_words(opened, output):
+    misc = ["Gloss=a.very.long.gloss", f"Translit=splju|Gloss={HOSTILE[1]}", "_"]
+    page = opened(sentence([2, 0, 2], ["я", "сплю", "."], misc=misc), output=output)
+    boxes = dict(zip(texts(page, "text"), page.locator("text").evaluate_all(BOXES), strict=True))
+    column = [boxes[text] for text in ["сплю", "splju", HOSTILE[1], "2 X"]]
+    assert [box["top"] for box in column] == sorted(box["top"] for box in column)
+    assert len({round(box["left"] + box["width"] / 2) for box in column}) == 1
+    assert are_apart([boxes["a.very.long.gloss"], column[2], boxes["1 X"], column[3]])
+
+
+def test_a_page_of_several_files_names_each_and_keeps_their_sentences_apart(page, tmp_path):
+    for name in ("first.conllu", "second.conllu"):
+        (tmp_path / name).write_text(sentence([0, 1]))
+    nmst.show(sorted(tmp_path.iterdir()), tmp_path / "page.html")
+    page.goto((tmp_path / "page.html").as_uri())
+    assert page.inner_text("#summary") == "2 sentences · 4 words"
+    page.fill("#search", "file:second.conllu")
+    assert texts(page, "article .row bdi") == [str(tmp_path / "second.conllu")]

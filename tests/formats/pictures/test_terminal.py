@@ -157,3 +157,30 @@ def test_a_picture_of_too_many_trees_is_refused(cli, tmp_path):
     result = cli("show", "-o", tmp_path / "a.svg", stdin=sentence([0]) * 101)
     assert result.exit_code == 1 and "--sent-id" in result.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_several_files_are_drawn_in_order_and_named(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "more").mkdir()
+    texts = {"a": sentence([0], ["one"]), "more/b": "", "more/c": sentence([0, 1], ["two", "x"])}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "gold").write_text(texts["a"] + sentence([2, 0], ["two", "x"]))
+    shown = cli("show", "a", "more", "--gold", "gold").stdout.replace("\\", "/").splitlines()
+    assert [line for line in shown if line.startswith("Sentence")] == [
+        "Sentence 1 of a, line 1",
+        "Sentence 1 of more/c, line 1: 2 wrong",
+    ]
+    assert cli("show", "-", "a", "-").exit_code == 2
+    assert cli("show", "a", "b", "-o", "a.html").stderr.startswith("b: ")
+    assert not (tmp_path / "a.html").exists()
+
+
+def test_translit_and_gloss_stand_beside_the_form(cli):
+    text = sentence([2, 0], ["я", "сплю"], misc=["Gloss=1SG", "Gloss=sleep.1SG|Translit=splju"])
+    assert [
+        line[line.index(" ", 9) :] for line in cli("show", stdin=text).stdout.splitlines()[1:3]
+    ] == [
+        "    1 я            1SG        X",
+        "   2 сплю  splju  sleep.1SG  X",
+    ]
