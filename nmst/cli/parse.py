@@ -56,6 +56,7 @@ from nmst.formats import INPUT_FORMATS, OUTPUTS
 @click.option(
     "--confidence", is_flag=True, help="Add the probabilities of heads, labels and trees."
 )
+@click.option("--enhanced", is_flag=True, help="Add enhanced dependencies, in DEPS.")
 @click.option("--kbest", type=int, metavar="K", help="Write the K best trees of each sentence.")
 @click.option(
     "--on-error",

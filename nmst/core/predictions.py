@@ -20,6 +20,7 @@ class Predictions:
     tree_probabilities: Array | None = None  # (B,)
     head_probabilities: Array | None = None  # (W,)
     label_probabilities: Array | None = None  # (W,)
+    has_new_deps: Array | None = None  # (B,) bool; the input's empty nodes go with its old DEPS
     added_comments: Strings | None = None  # (B,) whole lines, to follow the sentence's own
 
     @property
@@ -28,6 +29,13 @@ class Predictions:
         if self.ranks is None:
             return np.arange(len(self.sentences))
         return np.cumsum(self.ranks == 0) - 1
+
+    @property
+    def drops_empty_nodes(self) -> Array:
+        """(B,) which trees lose them."""
+        if self.has_new_deps is None:
+            return np.zeros(len(self.sentences), bool)
+        return self.has_new_deps
 
     @classmethod
     def merged(
@@ -56,4 +64,5 @@ class Predictions:
             numbers("tree_probabilities", trees),
             numbers("head_probabilities", words),
             numbers("label_probabilities", words),
+            np.concatenate([each.drops_empty_nodes for each in found])[trees],
         )

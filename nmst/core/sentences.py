@@ -77,6 +77,10 @@ class Sentences(Columns):
     def lengths(self) -> Array:
         return self.offsets[1:] - self.offsets[:-1]
 
+    def any_word(self, flags: Array) -> Array:
+        """For each sentence, whether one of its words is flagged."""
+        return np.logical_or.reduceat(flags, self.offsets[:-1])
+
     def comment(self, sentence: int, key: str) -> str | None:
         """The value in a sentence's first `# key = value` line."""
         for line in self.comments.text(sentence).split("\n"):

@@ -29,7 +29,7 @@ class KeptArcs:
     def of(cls, sentences: Sentences, labels: Labels) -> "KeptArcs":
         misc, marked = sentences.column("misc"), np.zeros(sentences.word_count, bool)
         marked[misc.holding(_KEEP)] = True
-        kept = marked | ~_any_in_sentence(marked, sentences).repeat(sentences.lengths)
+        kept = marked | ~sentences.any_word(marked).repeat(sentences.lengths)
 
         heads, deprels = sentences.column("head").numbers(), sentences.column("deprel")
         heads[~kept] = BLANK
@@ -43,7 +43,7 @@ class KeptArcs:
         """By sentence, in order: why no tree holds these arcs."""
         faults = head_faults(sentences, self.heads, partial=True, single_root=labels.single_root)
         may_be_root = (self.heads <= 0) & ~self.below_a_word
-        for sentence in np.flatnonzero(~_any_in_sentence(may_be_root, sentences)).tolist():
+        for sentence in np.flatnonzero(~sentences.any_word(may_be_root)).tolist():
             cause = "no word can be the root: each has a head, or a label that a root never has"
             line = int(sentences.lines[sentences.offsets[sentence]])
             faults.setdefault(sentence, InputError(cause, sentences.source, line))
@@ -57,7 +57,3 @@ class KeptArcs:
         heads[batch.words] = np.where(self.below_a_word, 0, BLANK)
         restricted[arc_positions(batch.offsets, heads)] = -np.inf
         return restricted
-
-
-def _any_in_sentence(flags: Array, sentences: Sentences) -> Array:
-    return np.logical_or.reduceat(flags, sentences.offsets[:-1])

@@ -76,6 +76,7 @@ def to_token_lists(
     sentences, (changed, comments) = predictions.sentences, new_fields(predictions)
     places = {i: changed[name] for i, name in enumerate(sentences.layout.names) if name in changed}
     new_rows = zip(*(column.to_list() for column in places.values()), strict=True)
+    drops_empty_nodes = predictions.drops_empty_nodes
     for number, first_line in enumerate(sentences.lines[sentences.offsets[:-1]].tolist()):
         body = sentences.blocks.text(number)[len(sentences.comments.text(number)) :]
         rows = [line.split("\t") for line in body.split("\n")[:-2]]
@@ -86,6 +87,8 @@ def to_token_lists(
         tokens = [_token(row, names) for row in rows]
         for line, token in enumerate(tokens if given else (), first_line - is_word.index(True)):
             _restore_attributes(token, given[line])
+        if drops_empty_nodes[number]:
+            tokens = [token for token, row in zip(tokens, rows, strict=True) if "." not in row[0]]
         metadata = Metadata()
         for comment in comments.text(number).split("\n")[:-1]:
             metadata.update(parse_comment_line(comment) or [(comment[1:].strip(), None)])

@@ -17,6 +17,7 @@ from nmst.decoding.graph import GraphPredictor
 from nmst.errors import UsageError
 from nmst.machine.files import PathName, source_name
 from nmst.models.base import Can
+from nmst.pipeline.deps import with_deps
 from nmst.pipeline.options import Options
 from nmst.words.cleaning import cleaned_columns
 from nmst.words.markup import Markup
@@ -53,6 +54,11 @@ class Annotator:
                 f"{options.tree_flags[0]} needs an MST model (joint or edge-mlp), "
                 f"and {name} is a transition parser"
             )
+        if options.enhanced and self.bundle.enhancer is None:
+            raise UsageError(
+                f"the model {self.file[1]} gives no enhanced dependencies; a model learns them "
+                "only from a treebank that has DEPS"
+            )
 
     def annotate(
         self, sentences: Sentences, options: Options, trusted_tags: Array | None = None
@@ -65,11 +71,12 @@ class Annotator:
         # Kept arcs may lead to markup, so then it cannot be hidden.
         markup = Markup.find(sentences) if self._hides_markup and not options.keep_arcs else None
         if markup is None:
-            return self._predict(sentences, options, trusted_tags)
-        if trusted_tags is not None:
-            trusted_tags = trusted_tags[~markup.is_markup]
-        predictions = self._predict(markup.removed(), options, trusted_tags)
-        return markup.restored(predictions, retag=options.retag)
+            predictions = self._predict(sentences, options, trusted_tags)
+        else:
+            trusted_tags = None if trusted_tags is None else trusted_tags[~markup.is_markup]
+            predictions = self._predict(markup.removed(), options, trusted_tags)
+            predictions = markup.restored(predictions, retag=options.retag)
+        return with_deps(predictions, self.bundle, options)
 
     def _predict(
         self, sentences: Sentences, options: Options, trusted_tags: Array | None

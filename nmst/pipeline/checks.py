@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from nmst.bundles.bundle import Bundle
 from nmst.core.arrays import Array, gather_sequences
 from nmst.core.minibatches import MAX_MATRIX_WORDS
 from nmst.core.sentences import Layout, Sentences
-from nmst.core.strings import NOT_A_NUMBER
 from nmst.core.warnings import InputWarning, Problem
 from nmst.errors import InputError
+from nmst.pipeline.deps import has_deps
 from nmst.pipeline.options import Options
 
 # So few words may lack tags by chance, as the punctuation of some treebanks does.
@@ -28,6 +26,8 @@ def check_layout(sentences: Sentences, earlier: Layout | None, options: Options)
         cause = "global.columns has no HEAD and DEPREL to write to"
     elif options.confidence and "misc" not in names:
         cause = "--confidence writes to MISC, and this format has no such column"
+    elif options.enhanced and "deps" not in names:
+        cause = "--enhanced writes to DEPS, and this format has no such column"
     else:
         return
     raise InputError(cause, sentences.source, 1)
@@ -45,19 +45,11 @@ def input_warnings(
             has = "has none" if is_untagged else "has other tags than it was trained on"
             cause = f"the model reads part-of-speech tags, and the input {has}"
             yield InputWarning(Problem.MISSING_TAGS, f"{cause}, so the trees will be poorer")
-    if not (options.tag_only or options.reads_text) and has_deps(sentences)[chosen].any():
+    may_be_stale = not (options.tag_only or options.reads_text)
+    if may_be_stale and has_deps(sentences)[chosen].any() and bundle.enhancer is None:
         cause = "DEPS is kept as it was, so it may be stale beside the new trees"
         yield InputWarning(Problem.STALE_DEPS, cause)
     if options.needs_probabilities:
         cause = f"a sentence of over {MAX_MATRIX_WORDS:,} words gets its plain parse alone"
         for first in sentences.offsets[chosen[sentences.lengths[chosen] > MAX_MATRIX_WORDS]]:
             yield InputWarning(Problem.OTHER, cause, sentences.source, int(sentences.lines[first]))
-
-
-def has_deps(sentences: Sentences) -> Array:
-    """Which sentences have enhanced dependencies. A bare number there is CoNLL-X's PHEAD."""
-    deps = sentences.column("deps")
-    is_arc = ~deps.is_blank()
-    if is_arc.any():
-        is_arc &= deps.numbers() == NOT_A_NUMBER
-    return np.logical_or.reduceat(is_arc, sentences.offsets[:-1])

@@ -77,6 +77,8 @@ class Options:
         if self.trust_tags and (self.retag or self.tag_only):
             cause = "--retag replaces the tags" if self.retag else "--tag-only does not parse"
             raise UsageError(f"{cause}, so --trust-tags has no use")
+        if self.tag_only and self.enhanced:
+            raise UsageError("--tag-only does not parse, so --enhanced has no use")
         if self.tag_only and self.tree_flags:
             raise UsageError(f"--tag-only does not parse, so {self.tree_flags[0]} has no use")
 

@@ -23,7 +23,24 @@ _ONLY_ONCE = re.compile(r"^#\s*(?:newdoc|newpar|parallel_id)\b.*\n", re.MULTILIN
 
 def to_bytes(predictions: Predictions) -> bytes:
     columns, comments = new_fields(predictions)
-    return write(predictions.sentences.with_columns(columns), comments)
+    written = write(predictions.sentences.with_columns(columns), comments)
+    if not predictions.drops_empty_nodes.any() or "id" not in predictions.sentences.layout.names:
+        return written
+    return _without_empty_nodes(written, predictions)
+
+
+def _without_empty_nodes(written: bytes, predictions: Predictions) -> bytes:
+    sentences = predictions.sentences
+    if sentences.spans is not None:  # text has none
+        return written
+    columns_before_id = sentences.layout.names.index("id")
+    empty_node = re.compile(rb"\n(?!#)(?:[^\t\n]*\t){%d} *\d+\.\d+[^\n]*" % columns_before_id)
+    if not empty_node.search(b"\n" + written):
+        return written
+    blocks = written.split(b"\n\n")
+    for tree in np.flatnonzero(predictions.drops_empty_nodes).tolist():
+        blocks[tree] = empty_node.sub(b"", b"\n" + blocks[tree])[1:]
+    return b"\n\n".join(blocks)
 
 
 def new_fields(predictions: Predictions) -> tuple[dict[str, Strings], Strings]:
