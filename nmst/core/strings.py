@@ -61,6 +61,18 @@ def _read_numbers(data: Array, starts: Array, ends: Array, numbers: Array) -> No
         numbers[i] = number
 
 
+@kernel
+def _find_bytes(data: Array, starts: Array, ends: Array, wanted: Array, found: Array) -> None:
+    for i in range(len(starts)):
+        for first in range(starts[i], ends[i] - len(wanted) + 1):
+            size = 0
+            while size < len(wanted) and data[first + size] == wanted[size]:
+                size += 1
+            if size == len(wanted):
+                found[i] = True
+                break
+
+
 @dataclass(eq=False, slots=True)  # never changed, but a frozen one is slow to make
 class Strings:
     """String i is the UTF-8 in `data[starts[i]:ends[i]]`. Selections share `data`."""
@@ -133,6 +145,12 @@ class Strings:
             output = np.empty(size, np.uint8)
             if (size := _copy_lines(self.data, self.starts, self.ends, output)) <= len(output):
                 return output[:size].tobytes()
+
+    def contain(self, wanted: bytes) -> Array:
+        """Which strings have these bytes in them."""
+        found = np.zeros(len(self.starts), bool)
+        _find_bytes(self.data, self.starts, self.ends, byte_array(wanted), found)
+        return found
 
     def holding(self, pattern: re.Pattern[bytes]) -> Array:
         """For each match in `lines()`, the index of the string that it starts in."""

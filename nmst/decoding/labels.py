@@ -11,7 +11,6 @@ from nmst.core.state import State
 from nmst.core.strings import Strings
 from nmst.core.type_counts import TypeCounts
 from nmst.core.vocab import Vocab
-from nmst.machine.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +52,13 @@ class Labels:
         """Each arc's best label under `penalties`."""
         if scores.shape != (len(heads), len(self)):
             raise ValueError("the scores do not match the arcs and labels")
-        labels = np.empty(len(heads), np.int64)
-        _best(scores, self.allowed, heads == 0, labels)
+        labels: Array = scores.argmax(axis=1)
+        (barred,) = (~self.allowed[(heads == 0).view(np.uint8), labels]).nonzero()
+        if len(barred):  # which is seldom
+            is_allowed = self.allowed[(heads[barred] == 0).view(np.uint8)]
+            lowest = np.finfo(scores.dtype).min
+            allowed_scores = np.where(is_allowed, np.fmax(scores[barred], lowest), -np.inf)
+            labels[barred] = allowed_scores.argmax(axis=1)
         return labels
 
     def columns(self, heads: Array, labels: Array) -> dict[str, Strings]:
@@ -73,20 +77,6 @@ class Labels:
         if not allowed.any(axis=1).all():
             raise ValueError("no label is allowed")
         return cls(vocab, allowed, bool(state.meta["single_root"]))
-
-
-@kernel
-def _best(scores: Array, allowed: Array, from_root: Array, labels: Array) -> None:
-    for arc in range(len(labels)):
-        row, permitted = scores[arc], allowed[np.uint8(from_root[arc])]
-        best = 0
-        while not permitted[best]:
-            best += 1
-        peak = row[best]
-        for label in range(len(row)):
-            if row[label] > peak and permitted[label]:
-                best, peak = label, row[label]
-        labels[arc] = best
 
 
 @cache
