@@ -88,7 +88,7 @@ def to_token_lists(
         for line, token in enumerate(tokens if given else (), first_line - is_word.index(True)):
             _restore_attributes(token, given[line])
         if drops_empty_nodes[number]:
-            tokens = [token for token, row in zip(tokens, rows, strict=True) if "." not in row[0]]
+            tokens = [token for token in tokens if not _is_empty_node(token)]
         metadata = Metadata()
         for comment in comments.text(number).split("\n")[:-1]:
             metadata.update(parse_comment_line(comment) or [(comment[1:].strip(), None)])
@@ -101,6 +101,10 @@ def from_conllu(data: bytes) -> list[TokenList]:
     return [
         s for chunk in chunks for s in to_token_lists(Predictions(chunk, {}), CONLLU_COLUMNS, {})
     ]
+
+
+def _is_empty_node(token: Token) -> bool:
+    return isinstance(token["id"], tuple) and token["id"][1] == "."
 
 
 def _restore_attributes(new: Token, old: Mapping[str, Any]) -> None:
