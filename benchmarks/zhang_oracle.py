@@ -9,7 +9,7 @@ from nmst.core.batch import Batch
 from nmst.decoding.labels import Labels
 from nmst.formats.conll.corpus import Corpus
 from nmst.formats.conll.reader import read_bytes
-from nmst.models.transition.machine import LEFT, SHIFT
+from nmst.models.transition.arc_standard import LEFT, SHIFT
 from nmst.models.transition.oracle import Derivations
 
 Arcs = dict[int, tuple[int, str]]  # each word's head and label

@@ -38,21 +38,21 @@ def compile_late_kernels() -> None:
 
     from nmst.core.strings import Strings
     from nmst.trees.chu_liu_edmonds import best_trees
-    from nmst.trees.faults import Shapes, find_faults
-    from nmst.trees.mending import Choices, mend
+    from nmst.trees.repair import Choices, repair_trees
+    from nmst.trees.violations import Constraints, find_violations
     from nmst.words.edit_rules import EditRules, Rule
     from nmst.words.lemmatizer.analogies import Analogies
 
     offsets, zero, floats = np.arange(2), np.zeros(1, np.int64), np.zeros(1, np.float32)
     best_trees(floats.repeat(4), 2 * offsets, True)
     pairs, singles = np.zeros((1, 1), bool), np.zeros(1, bool)
-    shapes = Shapes(pairs, pairs, singles, singles)
-    faults, restless = find_faults(offsets, zero, zero, shapes)
+    shapes = Constraints(pairs, pairs, singles, singles)
+    faults, may_improve = find_violations(offsets, zero, zero, shapes)
     word, contexts = Strings.from_list(["a"]), np.zeros((1, 2), np.uint64)
     Analogies.of(word, contexts, zero, None).suggestions(word, contexts, word)
     EditRules([Rule()], word, floats).choose(word, contexts)
     choices = Choices(offsets, zero, floats[None], floats)
-    mend(offsets, zero, zero, faults, restless, choices, shapes, True, 1, 1)
+    repair_trees(offsets, zero, zero, faults, may_improve, choices, shapes, True, 1, 1)
 
 
 if __name__ == "__main__":

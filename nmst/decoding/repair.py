@@ -15,8 +15,8 @@ from nmst.decoding.graph import GraphPredictor, Scores
 from nmst.decoding.probabilities import Temperatures
 from nmst.decoding.rules import TreeRules
 from nmst.machine.jit import kernel
-from nmst.trees.faults import INTRUDES, KINDS, SPANS, find_faults
-from nmst.trees.mending import Choices, mend
+from nmst.trees.repair import Choices, repair_trees
+from nmst.trees.violations import INTRUDES, KINDS, SPANS, find_violations
 
 FREE = -1
 _PENALTY = 20.0  # for breaking a rule, in nats
@@ -61,15 +61,15 @@ class Repairer:
         rules, words, lengths = self._rules, trees.words, lengths_of(trees.offsets)
         if lengths.min() > MAX_MATRIX_WORDS:
             return trees
-        faults, involved = find_faults(trees.offsets, trees.heads, trees.labels, rules.shapes)
+        faults, involved = find_violations(trees.offsets, trees.heads, trees.labels, rules.shapes)
         own_numbers = self._numbers[words]
         steps = (trees.heads - own_numbers) * (trees.heads > 0)  # to the head, unless it is ROOT
         size = rules.by_tag.shape[1]  # flat indices are several times as fast
-        restless = rules.by_tag.take(self._tag_rows[words] * size + trees.labels)
-        restless |= rules.directions.take(np.sign(steps) * size + trees.labels)
+        may_improve = rules.by_tag.take(self._tag_rows[words] * size + trees.labels)
+        may_improve |= rules.directions.take(np.sign(steps) * size + trees.labels)
         if self._is_corrected.any():
-            restless |= self._is_corrected[words] | self._is_corrected[words + steps]
-        if not len(suspects := (involved | restless).nonzero()[0]):
+            may_improve |= self._is_corrected[words] | self._is_corrected[words + steps]
+        if not len(suspects := (involved | may_improve).nonzero()[0]):
             return trees
         chosen = np.unique(trees.offsets.searchsorted(suspects, "right") - 1)
         if not len(chosen := chosen[lengths[chosen] <= MAX_MATRIX_WORDS]):
@@ -79,23 +79,23 @@ class Repairer:
         counts[suspects + steps[suspects]], counts[suspects] = _HEADS_ABOVE, _HEADS_WITHIN
         counts[suspects[faults[suspects, SPANS] | faults[suspects, INTRUDES]]] = _HEADS_CROSSING
         trees = replace(trees, heads=trees.heads.copy(), labels=trees.labels.copy())
-        left = self._mend(trees, chosen, faults, restless, counts, arcs)
+        left = self._mend(trees, chosen, faults, may_improve, counts, arcs)
         if len(left) and arcs is not None:  # seldom, so now any word may move
-            counts[:], restless[:] = _HEADS_CROSSING, False
-            self._mend(trees, left, faults, restless, counts, arcs)
+            counts[:], may_improve[:] = _HEADS_CROSSING, False
+            self._mend(trees, left, faults, may_improve, counts, arcs)
         return trees
 
     def _mend(
-        self, trees: Trees, chosen: Array, faults: Array, restless: Array, counts: Array,
+        self, trees: Trees, chosen: Array, faults: Array, may_improve: Array, counts: Array,
         arcs: Array | None,
     ) -> Array:  # fmt: skip
         """Updates `trees` and `faults`. Gives those of the chosen trees that still have one."""
         places, offsets = gather_sequences(trees.offsets, chosen)
         heads, labels = trees.heads[places].astype(np.int64), trees.labels[places].astype(np.int64)
         choices = self._choices(trees.words[places], heads, counts[places], arcs)
-        faults[places] = left = mend(
-            offsets, heads, labels, faults[places], restless[places], choices, self._rules.shapes,
-            self._predictor.labels.single_root, _PENALTY, _MAX_NODES,
+        faults[places] = left = repair_trees(
+            offsets, heads, labels, faults[places], may_improve[places], choices,
+            self._rules.shapes, self._predictor.labels.single_root, _PENALTY, _MAX_NODES,
         )  # fmt: skip
         trees.heads[places], trees.labels[places] = heads, labels
         return chosen[np.unique(offsets.searchsorted(np.flatnonzero(left) // KINDS, "right") - 1)]

@@ -12,7 +12,7 @@ from nmst.core.hashing import HASH_MULTIPLIER, HashIndex, distinct
 from nmst.core.sentences import Columns, Sentences
 from nmst.core.state import State
 from nmst.decoding.labels import Labels
-from nmst.trees.faults import INTRUDES, SPANS, Shapes, find_faults
+from nmst.trees.violations import INTRUDES, SPANS, Constraints, find_violations
 
 # A rule needs this many breaches to be expected by chance, and allows this share of them.
 _MIN_EXPECTED, _TOLERANCE = 20.0, 0.01
@@ -32,7 +32,7 @@ def tag_keys(sentences: Columns) -> tuple[Array, Array]:
 class TreeRules:
     """Every table of labels has a last column, which no rule touches, for any unknown label."""
 
-    shapes: Shapes
+    shapes: Constraints
     directions: Array  # bool (3, L + 1), by the sign of the step to the head, which is 0 to ROOT
     tags: HashIndex  # (T,) the C coarse tags, then the whole tags whose rules differ from theirs
     by_tag: Array  # bool (T + 1, L + 1): never on such a word. The last row is for unknown tags
@@ -71,14 +71,14 @@ class TreeRules:
     @classmethod
     def from_state(cls, state: State, labels: Labels) -> "TreeRules":
         size, keys = len(labels) + 1, state.array("tags", np.uint64, (None,))
-        pairs = [state.array(name, bool, (size, size)) for name in Shapes._fields[:2]]
-        singles = [state.array(name, bool, (size,)) for name in Shapes._fields[2:]]
+        pairs = [state.array(name, bool, (size, size)) for name in Constraints._fields[:2]]
+        singles = [state.array(name, bool, (size,)) for name in Constraints._fields[2:]]
         counts = state.indices("counts", (2, None, size), 0, 2**31)
         if counts.shape[1] > len(keys) or (pairs[1] != pairs[1].T).any():
             raise ValueError("the rules for trees do not match one another")
         directions = state.array("directions", bool, (3, size))
         by_tag = state.array("by_tag", bool, (len(keys) + 1, size))
-        return cls(Shapes(*pairs, *singles), directions, HashIndex(keys), by_tag, counts)
+        return cls(Constraints(*pairs, *singles), directions, HashIndex(keys), by_tag, counts)
 
 
 def _almost_never(seen: Array, expected: Array) -> Array:
@@ -101,7 +101,7 @@ class _Counts:
     def __init__(self, size: int):
         self.size = size
         sizes = {"under": (size, size), "beside": (size, size), "directions": (3, size)}
-        names = (*Shapes._fields, "directions", "labels")
+        names = (*Constraints._fields, "directions", "labels")
         self.shapes = {name: np.zeros(sizes.get(name, size), np.int64) for name in names}
         # By the key of a tag: the labels of its words and of their children.
         self.tags: dict[int, Array] = defaultdict(lambda: np.zeros((2, size), np.int64))
@@ -131,8 +131,8 @@ class _Counts:
         counts["beside"] += together
 
         no_pair, every = np.zeros((size, size), bool), np.ones(size, bool)
-        faults, _ = find_faults(
-            trees.offsets, heads, labels, Shapes(no_pair, no_pair, every, every)
+        faults, _ = find_violations(
+            trees.offsets, heads, labels, Constraints(no_pair, no_pair, every, every)
         )
         np.add.at(counts["spans"], labels[faults[:, SPANS]], 1)
         np.add.at(counts["intrudes"], labels[faults[:, INTRUDES]], 1)
@@ -158,11 +158,13 @@ class _Counts:
         )
         rates = children / np.maximum(words.sum(axis=1, keepdims=True), 1)
         siblings = children.T @ rates - np.diag(rates.sum(axis=0))
-        expected = Shapes(
+        expected = Constraints(
             np.outer(shares, below_words), siblings / (1 + np.eye(self.size)),
             _CROSSING_CHANCE * below_words, _CROSSING_CHANCE * below_words,
         )  # fmt: skip
-        shapes = Shapes(*map(_almost_never, (counts[name] for name in Shapes._fields), expected))
+        shapes = Constraints(
+            *map(_almost_never, (counts[name] for name in Constraints._fields), expected)
+        )
         shapes.under[:, :-1] |= _never_again(counts["under"], labels)[:, :-1]
         shapes.beside[:] &= shapes.beside.T  # whatever the rounding
         # Chance would put half on each side, but a strong leaning is common, and no rule.
@@ -189,8 +191,8 @@ class _Counts:
 
     def relaxed(self, old: TreeRules) -> TreeRules:
         counts, size, keys = self.shapes, self.size, old.tags.keys.tolist()
-        pairs = zip(Shapes._fields, old.shapes, strict=True)
-        shapes = Shapes(
+        pairs = zip(Constraints._fields, old.shapes, strict=True)
+        shapes = Constraints(
             *(_widened(rule, size, rule.ndim) & ~counts[n].astype(bool) for n, rule in pairs)
         )
         directions = _widened(old.directions, size) & (counts["directions"] == 0)

@@ -14,7 +14,15 @@ from nmst.core.strings import Strings
 from nmst.embeddings.config import CbowConfig
 from nmst.embeddings.corpus import TokenIds
 from nmst.embeddings.normalising import Normalisation
-from nmst.embeddings.rows import Tile, combine, dot, prefetch, spread, tile_for, zero_table
+from nmst.embeddings.rows import (
+    Tile,
+    dot,
+    prefetch,
+    scatter_add,
+    tile_for,
+    weighted_sum,
+    zero_table,
+)
 from nmst.embeddings.vectors import Vectors
 from nmst.errors import InputError
 from nmst.machine.jit import kernel
@@ -33,29 +41,29 @@ log = logging.getLogger(__name__)
 def learn(
     text: Arrays, window: int, rate: np.float32, tables: Arrays, tile: Tile, scratch: Arrays
 ) -> None:
-    """A gradient step for each word: its neighbours' mean tells it from the row noise[i].
+    """A gradient step for each word: its neighbours' mean must tell it from those in noise[i].
 
-    Neighbours lie within reaches[i] and share its number in `sentences`.
+    Neighbours lie within window_sizes[i] and share its number in `sentences`.
     """
-    (words, sentences, reaches, noise), (inputs, outputs) = text, tables
+    (words, sentences, window_sizes, noise), (inputs, outputs) = text, tables
     sums, rows, weights = scratch
     context, targets = rows[0], rows[1]
-    shares, steps, ones = weights[0], weights[1], weights[2]
+    mean_weights, steps, ones = weights[0], weights[1], weights[2]
     last, count = len(words) - 1, 1 + noise.shape[1]
     for i in range(len(words)):
-        # A loop of fixed length with no branch in it is quicker than one that stops at the reach.
+        # A loop of fixed length with no branch in it is quicker than one that stops early.
         neighbours = 0
         for offset in range(-window, window + 1):
             j = min(max(i + offset, 0), last)
             context[neighbours] = words[j]
-            is_near = (j == i + offset) & (offset != 0) & (abs(offset) <= reaches[i])
+            is_near = (j == i + offset) & (offset != 0) & (abs(offset) <= window_sizes[i])
             neighbours += is_near & (sentences[j] == sentences[i])
         if not neighbours:
             continue
         for k in range(2 * window):
-            shares[k] = np.float32(1) / np.float32(neighbours)
+            mean_weights[k] = np.float32(1) / np.float32(neighbours)
         prefetch(tile, inputs, words[min(i + window + 2, last)])
-        combine(tile, sums, _HIDDEN, inputs, context, shares, neighbours)
+        weighted_sum(tile, sums, _HIDDEN, inputs, context, mean_weights, neighbours)
 
         following = min(i + 1, last)
         for k in range(count):
@@ -63,12 +71,13 @@ def learn(
             prefetch(tile, outputs, noise[following, k - 1] if k else words[following])
             steps[k] = dot(tile, sums, _HIDDEN, outputs, targets[k])
         for k in range(count):
-            is_clash = (k > 0) & (targets[k] == words[i])
-            steps[k] = rate * np.float32(not is_clash) * (np.float32(k == 0) - sigmoid(steps[k]))
-        combine(tile, sums, _ERROR, outputs, targets, steps, count)
-        spread(tile, sums, _HIDDEN, outputs, targets, steps, count)
+            is_noise_the_word = (k > 0) & (targets[k] == words[i])
+            error = np.float32(k == 0) - sigmoid(steps[k])
+            steps[k] = rate * np.float32(not is_noise_the_word) * error
+        weighted_sum(tile, sums, _ERROR, outputs, targets, steps, count)
+        scatter_add(tile, sums, _HIDDEN, outputs, targets, steps, count)
         # As in word2vec, each neighbour takes the whole error, not its share of the mean.
-        spread(tile, sums, _ERROR, inputs, context, ones, neighbours)
+        scatter_add(tile, sums, _ERROR, inputs, context, ones, neighbours)
 
 
 def keep_chances(counts: Array, threshold: float) -> Array:
@@ -102,10 +111,11 @@ class _Network:
         sentences = np.cumsum(is_end, dtype=np.int32) - is_end
         kept = np.flatnonzero(rng.random(len(words), np.float32) < self.chances.take(words))
         draws = rng.integers(len(self.noise), size=(len(kept), config.negative))
-        room = max(2 * config.window, config.negative) + 1
-        reaches = rng.integers(1, config.window + 1, len(kept))
-        text = words.take(kept), sentences.take(kept), reaches, self.noise.take(draws)
-        scratch = zero_table(2, config.dim), np.empty((2, room), np.int32), np.ones((3, room), "f")
+        most_rows = max(2 * config.window, config.negative) + 1
+        window_sizes = rng.integers(1, config.window + 1, len(kept))
+        text = words.take(kept), sentences.take(kept), window_sizes, self.noise.take(draws)
+        rows, weights = np.empty((2, most_rows), np.int32), np.ones((3, most_rows), np.float32)
+        scratch = zero_table(2, config.dim), rows, weights
         tables = self.inputs, self.outputs
         learn(text, config.window, np.float32(rate), tables, tile_for(config.dim), scratch)
 

@@ -36,11 +36,9 @@ class TokenIds:
         for tokens in blocks:
             types, indices = tokens.distinct()
             ids = self._type_ids(types)[indices]
-            if len(ids):  # blank lines are not sentences
-                ids, previous = (
-                    ids[(ids != _END_ID) | (np.diff(ids, prepend=previous) != 0)],
-                    ids[-1],
-                )
+            if len(ids):
+                is_blank_line = (ids == _END_ID) & (np.diff(ids, prepend=previous) == 0)
+                ids, previous = ids[~is_blank_line], ids[-1]
             np.add.at(self._counts, ids, 1)
             spool.write(ids.tobytes())
 

@@ -24,6 +24,7 @@ _LETTER, _CAPITAL, _DIGIT, _CLITIC, _APOSTROPHE, _JOINER, _POINT, _STOP, _SIGN =
 _SPACE, _LINE_END = 10, 11
 _MARKS = {"'’": _APOSTROPHE, ",:/": _JOINER, ".": _POINT, "!?": _STOP, "\n\r": _LINE_END}
 _ENGLISH_CLITIC = re.compile(r"['’](?i:s|m|d|ll|re|ve|(?<=n.)(t))(?![\w'’])")
+# How other kinds of input start: rows of columns; a header of two numbers, or two rows of numbers.
 _OTHER_KINDS = {
     "conllu": re.compile(
         rb"^(# global\.columns|1(\t[^\t\n]+){7,}\r?\n([2\r\n]|1\.1)|1\t.*\n2(\t[^\t\n]+){7})", re.M
@@ -116,7 +117,10 @@ def read_tokens(path: PathName, encoding: str | None = None) -> Iterator[Strings
         if is_start:
             _refuse_other_kinds(bytes(pending[: 1 << 16]), source)
             is_start = False
-        whole = pending[: pending.rfind(b"\n") + 1 or max(map(pending.rfind, b" \t\r")) + 1]
+        last_break = pending.rfind(b"\n")
+        if last_break < 0:
+            last_break = max(map(pending.rfind, b" \t\r"))
+        whole = pending[: last_break + 1]
         if not whole and len(pending) > _BLOCK_BYTES:
             raise InputError("over 1 MB of text with no space in it", source, line)
         yield tokenise(_decode(whole, source, line))

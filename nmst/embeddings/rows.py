@@ -78,7 +78,7 @@ def dot(emit: Emitter, tile: Any, left: Any, i: Any, right: Any, j: Any) -> Any:
 
 
 @_on_tables(types.void, *_ROW, *_WEIGHTED_ROWS)
-def combine(
+def weighted_sum(
     emit: Emitter, tile: Any, out: Any, i: Any, table: Any, rows: Any, by: Any, n: Any
 ) -> None:
     """out[i] = by[:n] @ table[rows[:n]]"""
@@ -94,7 +94,7 @@ def combine(
 
 
 @_on_tables(types.void, *_ROW, *_WEIGHTED_ROWS)
-def spread(
+def scatter_add(
     emit: Emitter, tile: Any, add: Any, i: Any, table: Any, rows: Any, by: Any, n: Any
 ) -> None:
     """table[rows[k]] += by[k] * add[i], for each k below n"""

@@ -17,7 +17,7 @@ from nmst.machine.jit import kernel, subroutine
 
 CONTINUATION = "##"  # leads each piece that does not start a word
 _HASH_SIGN = ord("#")
-_PLAIN, _DROPPED, _SPACE, _ALONE, _FORM_END, _ACCENT, _IDEOGRAPH = range(1, 8)
+_PLAIN, _DROPPED, _SPACE, _PUNCTUATION, _FORM_END, _ACCENT, _IDEOGRAPH = range(1, 8)
 _IDEOGRAPH_BLOCKS = (
     (0x3400, 0x4DBF),
     (0x4E00, 0x9FFF),
@@ -38,7 +38,7 @@ def _classify(character: str) -> int:
     if category in ("Cc", "Cf", "Co") or character == "\ufffd":
         return _DROPPED
     if category[0] == "P" or character in string.punctuation:
-        return _ALONE
+        return _PUNCTUATION
     if any(first <= ord(character) <= last for first, last in _IDEOGRAPH_BLOCKS):
         return _IDEOGRAPH
     return _ACCENT if category == "Mn" else _PLAIN
@@ -64,7 +64,8 @@ def _split_word(
     while start < end:
         stop, found = min(end, lead + longest), -1
         while stop > start:
-            if stop == end or word[stop] & 0xC0 != 0x80:
+            is_inside_character = stop < end and word[stop] & 0xC0 == 0x80
+            if not is_inside_character:
                 found = slots[probe(slots, keys, hash_span(word, lead, stop))]
                 if found >= 0:
                     break
@@ -85,12 +86,12 @@ def _split_forms(
 ) -> None:
     slots, keys, longest, max_characters, unknown = pieces
     position = count = forms = characters = 0
-    end, after_alone = 2, False
+    end, after_punctuation = 2, False
     for kind in classes:
         first = data[position]
-        width = 1 + (first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0)
+        width = 1 + (first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0)  # in UTF-8
         if kind != _DROPPED:
-            if characters and (kind != _PLAIN or after_alone):
+            if characters and (kind != _PLAIN or after_punctuation):
                 grown = -1
                 if characters <= max_characters:
                     grown = _split_word(word, end, slots, keys, longest, ids, count)
@@ -98,7 +99,7 @@ def _split_forms(
                     ids[count] = unknown
                     grown = count + 1
                 count, characters, end = grown, 0, 2
-            after_alone = kind == _ALONE
+            after_punctuation = kind == _PUNCTUATION
             if kind == _FORM_END:
                 forms += 1
                 offsets[forms] = count
@@ -131,7 +132,7 @@ class PieceSplitter:
         self._rules = rules
         self._actions = np.arange(_IDEOGRAPH + 1, dtype=np.uint8)
         self._actions[_ACCENT] = _DROPPED if rules.strip_accents else _PLAIN
-        self._actions[_IDEOGRAPH] = _ALONE if rules.split_ideographs else _PLAIN
+        self._actions[_IDEOGRAPH] = _PUNCTUATION if rules.split_ideographs else _PLAIN
 
     def split(self, forms: Strings) -> tuple[Array, Array]:
         """`ids, offsets`: form i has the pieces ids[offsets[i]:offsets[i + 1]], perhaps none."""

@@ -71,7 +71,8 @@ def read(
         room = None if limit is None else limit - table.rows_read
         table.add(words[:room], values[:room], places[:room])
         if promised and table.rows_read > promised:
-            extra = places[promised - table.rows_read + len(words[:room])]
+            rows_before = table.rows_read - len(words[:room])
+            extra = places[promised - rows_before]
             raise InputError(f"more words than the {promised:,} in the header", source, extra)
         if table.rows_read == limit:
             return table.finish()
@@ -102,7 +103,7 @@ def _start(blocks: Iterator[bytes]) -> bytes:
 def _headerless_dim(start: bytes) -> int:
     """How many numbers end the first rows. One row cannot tell, if its key is `route 66`."""
     lines = start.lstrip(b"\r\n").split(b"\n", _PROBE_ROWS)[:_PROBE_ROWS]
-    rows = [_FIELD.findall(line)[not _has_space_key(line) :] for line in lines if line.strip()]
+    rows = [_fields_after_first(line) for line in lines if line.strip()]
     counts = [len(list(takewhile(_NUMBER.fullmatch, reversed(row)))) for row in rows] or [0]
     usual = max(sorted(counts), key=counts.count)
     if not usual:  # the row's own message will say what is no number
@@ -110,6 +111,11 @@ def _headerless_dim(start: bytes) -> int:
     if counts[0] > usual and not _ends_key(rows[0][-usual - 1], rows[0][-usual:]):
         return counts[0]
     return usual
+
+
+def _fields_after_first(line: bytes) -> list[bytes]:
+    fields = _FIELD.findall(line)
+    return fields if _has_space_key(line) else fields[1:]
 
 
 def _has_space_key(row: bytes) -> bool:
@@ -188,7 +194,7 @@ def _read_odd_row(text: bytes, dim: int, source: str, line: int) -> tuple[bytes,
     """A row that the kernel gave up on: its word holds spaces, or it has a fault."""
     matches = list(_FIELD.finditer(text))
     is_space = len(matches) == dim and _has_space_key(text)
-    fields = [match[0] for match in matches[not is_space :]]
+    fields = [match[0] for match in (matches if is_space else matches[1:])]
     for field in fields[-dim:]:
         if not _NUMBER.fullmatch(field):
             shown = field[:40].decode(errors="replace")

@@ -1,4 +1,4 @@
-"""The first layer for chosen edges, put together from the shares of their words."""
+"""The first layer for chosen edges, as a sum of terms for their words and their length."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -33,17 +33,17 @@ class Edges(NamedTuple):
 def edge_blocks(
     batch: Batch, buckets: Buckets, chosen: Array | None = None
 ) -> Iterator[tuple[Array, Edges]]:
-    """All edges, or those at the chosen places in the flat scores, a few at a time."""
+    """All edges, or those at the chosen indices in the flat scores, a few at a time."""
     starts = offsets_of(row_widths(batch.offsets))
     count = starts[-1] if chosen is None else len(chosen)
     for first in range(0, count, _BLOCK):
         last = min(first + _BLOCK, count)
-        places = np.arange(first, last) if chosen is None else chosen[first:last]
-        rows = np.searchsorted(starts, places, side="right") - 1
-        yield places, Edges.of(batch, buckets, rows, places - starts[rows])
+        indices = np.arange(first, last) if chosen is None else chosen[first:last]
+        rows = np.searchsorted(starts, indices, side="right") - 1
+        yield indices, Edges.of(batch, buckets, rows, indices - starts[rows])
 
 
-class Shares(NamedTuple):
+class LayerTerms(NamedTuple):
     """What the first layer adds up: (R, H), (R, H) and (classes, H). Or their gradients."""
 
     dependents: Array
@@ -53,7 +53,7 @@ class Shares(NamedTuple):
     def sums(self, edges: Edges) -> Array:
         """The first layer before its activation (E, H)."""
         Z = np.empty((len(edges.heads), self.heads.shape[1]), self.heads.dtype)
-        _gather(*self, *edges, Z)
+        _sum_terms(*self, *edges, Z)
         return Z
 
     def add(self, edges: Edges, dZ: Array) -> None:
@@ -62,21 +62,24 @@ class Shares(NamedTuple):
             scatter_rows(dZ, rows[:, None], grad)
 
 
-def squash(Z: Array) -> Array:
+def tanh_in_place(Z: Array) -> Array:
     """tanh in place, the same as in `nn.pairs`."""
-    _squash(Z.reshape(-1))
+    _tanh_in_place(Z.reshape(-1))
     return Z
 
 
 @kernel
-def _squash(values: Array) -> None:
+def _tanh_in_place(values: Array) -> None:
     for i in range(len(values)):
         values[i] = tanh(values[i])
 
 
 @kernel
-def _gather(A: Array, B: Array, C: Array, a: Array, b: Array, c: Array, Z: Array) -> None:
-    for i in range(len(Z)):
-        x, y, z = a[i], b[i], c[i]
+def _sum_terms(
+    by_dependent: Array, by_head: Array, by_distance: Array,
+    dependents: Array, heads: Array, distances: Array, Z: Array,
+) -> None:  # fmt: skip
+    for edge in range(len(Z)):
+        dependent, head, distance = dependents[edge], heads[edge], distances[edge]
         for k in range(Z.shape[1]):
-            Z[i, k] = A[x, k] + B[y, k] + C[z, k]
+            Z[edge, k] = by_dependent[dependent, k] + by_head[head, k] + by_distance[distance, k]

@@ -34,7 +34,7 @@ _BOUNDARY = 0
 class Inputs:
     """For the R rows of a batch."""
 
-    ones: dict[str, Array]  # by role, (R, K): the one-hot inputs that are on, padded with -1
+    one_hots: dict[str, Array]  # by role, (R, K): the one-hot inputs that are on, padded with -1
     vectors: Array  # (T, D), for the word types in the batch
     windows: Array  # (R, SLOTS): type * SLOTS + slot
 
@@ -51,9 +51,8 @@ class Features:
     @classmethod
     def count(cls, config: EdgeConfig, train: TypeCounts, vectors: Vectors | None) -> "Features":
         tags = _given_tags(train) if config.use_tags else Vocab.empty()
-        lemmas = Vocab.count(
-            _lemmas(train), train.counts, config.lemmas if config.use_lemmas else 0
-        )
+        lemma_limit = config.lemmas if config.use_lemmas else 0
+        lemmas = Vocab.count(_lemmas(train), train.counts, lemma_limit)
         return cls(config.use_position, tags, lemmas, vectors)
 
     def with_tags_of(self, train: TypeCounts) -> "Features":
@@ -70,21 +69,23 @@ class Features:
         return 0 if self.vectors is None else self.vectors.dim
 
     def one_hot_size(self, role: str) -> int:
-        place = 2 + len(_SENTENCE_LENGTHS) * (role == "dependent")
+        positional = 2  # whether the word is the sentence's first, and whether its last
+        if role == "dependent":
+            positional += len(_SENTENCE_LENGTHS)
         tags = len(self.tags) + 1 if len(self.tags) else 0
-        return place * self.position + SLOTS * (len(self.lemmas) + tags)
+        return (positional if self.position else 0) + SLOTS * (len(self.lemmas) + tags)
 
     @property
     def size(self) -> int:
         """The length of an edge's whole input vector."""
         words = sum(self.one_hot_size(role) + SLOTS * self.dim for role in ROLES)
-        return words + self.buckets.count * self.position
+        return words + (self.buckets.count if self.position else 0)
 
     def encode(self, sentences: Sentences, gold: dict[str, Array]) -> Batch:
         columns, tables = dict(gold), {}
         if len(self.tags):
             tags = self.tags.ids(sentences.tags())
-            columns["tag"] = tags + (tags >= 0)
+            columns["tag"] = tags + (tags >= 0)  # known tags move up, past _BOUNDARY
         if len(self.lemmas):
             columns["lemma"] = self.lemmas.ids(_lemmas(sentences))
         if self.vectors is not None:
@@ -100,17 +101,18 @@ class Features:
 
     def inputs(self, batch: Batch, hidden_lemmas: Array | None = None) -> Inputs:
         """`hidden_lemmas` (R,) marks words to be treated as if their lemma were rare."""
-        ones = {role: [np.empty((batch.rows, 0), np.int32)] for role in ROLES}
+        one_hots = {role: [np.empty((batch.rows, 0), np.int32)] for role in ROLES}
         used = dict.fromkeys(ROLES, 0)
 
         def add(ids: Array, size: int, roles: tuple[str, ...] = ROLES) -> None:
             for role in roles:
-                ones[role].append(np.where(ids < 0, -1, ids + used[role]))
+                one_hots[role].append(np.where(ids < 0, -1, ids + used[role]))
                 used[role] += size
 
         if self.position:
             ends = np.full((batch.rows, 2), -1)
-            ends[batch.offsets[:-1] + 1, 0], ends[batch.offsets[1:] - 1, 1] = 0, 1
+            first_words, last_words = batch.offsets[:-1] + 1, batch.offsets[1:] - 1
+            ends[first_words, 0], ends[last_words, 1] = 0, 1
             add(ends, 2)
             rows = np.diff(batch.offsets)
             lengths = np.searchsorted(_SENTENCE_LENGTHS, rows - 1, side="right") - 1
@@ -122,7 +124,7 @@ class Features:
             add(_windows(lemmas, batch), SLOTS * len(self.lemmas))
         if len(self.tags):
             add(_windows(batch["tag"], batch), SLOTS * (len(self.tags) + 1))
-        joined = {role: np.hstack(ones[role], dtype=np.int32) for role in ROLES}
+        joined = {role: np.hstack(one_hots[role], dtype=np.int32) for role in ROLES}
         if self.vectors is None:
             return Inputs(joined, np.empty((0, 0), np.float32), np.empty((batch.rows, 0), np.int32))
         types, indices = np.unique(batch["type"], return_inverse=True)

@@ -22,7 +22,13 @@ from nmst.models.edge_mlp.config import MAX_WIDTH, EdgeConfig
 from nmst.models.edge_mlp.edges import Edges
 from nmst.models.edge_mlp.features import ROLES, SLOTS, Features
 from nmst.models.edge_mlp.projection import Projection, project
-from nmst.models.edge_mlp.scorers import ArcScorer, LabelScorer, score_arcs, score_labels, thinned
+from nmst.models.edge_mlp.scorers import (
+    ArcScorer,
+    LabelScorer,
+    score_arcs,
+    score_labels,
+    sparsified,
+)
 from nmst.models.graph import arc_loss
 from nmst.models.warm_start import sample_and_predictions, start_new_labels
 from nmst.nn.dense import dropout
@@ -33,7 +39,7 @@ from nmst.nn.storage import put_params, stored_params
 _DEVIATION = 0.1  # of the weights of one-hot inputs
 _ROWS_AT_ONCE = 1024  # in parsing, so that the wide first layer stays in the CPU's cache
 
-_LossAndGradients = tuple[float, Array, Array]  # of the dependents' shares, and of the heads'
+_LossAndGradients = tuple[float, Array, Array]  # of the dependents' terms, and of the heads'
 
 
 @dataclass(eq=False)
@@ -54,10 +60,8 @@ class EdgeMLP(Model):
     def build(
         cls, config: EdgeConfig, train: Corpus, vectors: Vectors | None, rng: np.random.Generator
     ) -> Self:
-        features, labels = (
-            Features.count(config, train.type_counts, vectors),
-            Labels.empty().extended(train.type_counts),
-        )
+        features = Features.count(config, train.type_counts, vectors)
+        labels = Labels.empty().extended(train.type_counts)
         if not features.size:
             raise UsageError("no input is left: switch on position, tags or lemmas, or add vectors")
         if config.layers and not config.width:
@@ -65,9 +69,9 @@ class EdgeMLP(Model):
         return cls(config, features, labels, started(_weights(config, features, labels), rng, {}))
 
     def grown(self, config: EdgeConfig, train: Corpus, rng: np.random.Generator) -> Self:
-        features = (
-            self.features.with_tags_of(train.type_counts) if config.use_tags else self.features
-        )
+        features = self.features
+        if config.use_tags:
+            features = features.with_tags_of(train.type_counts)
         labels = self.labels.extended(train.type_counts)
         params = started(_weights(config, features, labels), rng, self.params)
         output, bias = params["label_output"].value, params["label_bias"].value
@@ -80,7 +84,8 @@ class EdgeMLP(Model):
 
     def backprop(self, batch: Batch, rng: np.random.Generator) -> float:
         config = self.config
-        inputs = self.features.inputs(batch, rng.random(batch.rows) < config.lemma_dropout)
+        hidden_lemmas = rng.random(batch.rows) < config.lemma_dropout
+        inputs = self.features.inputs(batch, hidden_lemmas)
         vectors = inputs.vectors[inputs.windows // SLOTS].reshape(batch.rows, -1)
         vectors, _ = dropout(vectors, config.vector_dropout, rng)
         learners: dict[str, Callable[..., _LossAndGradients]] = {
@@ -90,7 +95,8 @@ class EdgeMLP(Model):
         loss = 0.0
         for network, learn in learners.items():
             (dependents, backprop_dependents), (heads, backprop_heads) = (
-                project(self.params, network, role, inputs.ones[role], vectors) for role in ROLES
+                project(self.params, network, role, inputs.one_hots[role], vectors)
+                for role in ROLES
             )
             network_loss, d_dependents, d_heads = learn(dependents, heads, batch)
             backprop_dependents(d_dependents)
@@ -104,7 +110,7 @@ class EdgeMLP(Model):
         layers, buckets = self.config.layers, self.features.buckets
         scores, backprop = score_arcs(self.params, layers, buckets, dependents, heads, batch)
         loss, d_scores = arc_loss(self.config, self.labels, scores, batch)
-        return loss, *backprop(thinned(d_scores, rng))
+        return loss, *backprop(sparsified(d_scores, rng))
 
     def _learn_labels(self, dependents: Array, heads: Array, batch: Batch) -> _LossAndGradients:
         rows = np.flatnonzero((batch["head"] >= 0) & (batch["label"] >= 0))
@@ -128,9 +134,8 @@ class EdgeMLP(Model):
     def from_state(cls, config: EdgeConfig, vectors: Vectors | None, state: State) -> Self:
         features = Features.from_state(config, vectors, state.part("features"))
         labels = Labels.from_state(state.part("labels"))
-        return cls(
-            config, features, labels, stored_params(state, _weights(config, features, labels))
-        )
+        params = stored_params(state, _weights(config, features, labels))
+        return cls(config, features, labels, params)
 
 
 class _Scorer:
@@ -153,7 +158,7 @@ class _Scorer:
         return Scores(arcs, labels)
 
     def _score(self, batch: Batch) -> tuple[Array, ...]:
-        """The arc scores, and the words' shares of the label classifier."""
+        """The arc scores, and the words' terms of the label classifier."""
         inputs = self._features.inputs(batch)
         dependents, heads = (projection(inputs) for projection in self._arc_roles)
         arcs = self._arcs(dependents, heads, batch)

@@ -1,4 +1,4 @@
-"""The first layer. It is a sum over slots, so each word's share of it is computed once."""
+"""The first layer. It is a sum over slots, so each word's term is computed once."""
 
 from collections.abc import Callable
 
@@ -12,20 +12,20 @@ from nmst.nn.simd.floats import Linear
 
 
 def project(
-    params: Params, network: str, role: str, ones: Array, vectors: Array
+    params: Params, network: str, role: str, one_hots: Array, vectors: Array
 ) -> tuple[Array, Callable[[Array], None]]:
-    """Each row's share (R, H) of a network's first layer, in the role of dependent or head.
+    """Each row's term (R, H) of a network's first layer, in the role of dependent or head.
 
-    `ones` lists the one-hot inputs that are on, and `vectors` is (R, SLOTS * D).
+    `one_hots` lists the one-hot inputs that are on, and `vectors` is (R, SLOTS * D).
     """
     table, W = params[f"{network}_{role}"], params.get(f"{network}_{role}_vectors")
-    Y, backprop_ones = embed(table, ones)
+    Y, backprop_one_hots = embed(table, one_hots)
     if W is None:
-        return Y, backprop_ones
+        return Y, backprop_one_hots
     Y += vectors @ W.value
 
     def backprop(dY: Array) -> None:
-        backprop_ones(dY)
+        backprop_one_hots(dY)
         W.grad += vectors.T @ dY
 
     return Y, backprop
@@ -41,7 +41,7 @@ class Projection:
         self._by_slot = None if W is None else Linear(np.hstack(np.split(W.value, SLOTS)))
 
     def __call__(self, inputs: Inputs) -> Array:
-        Y = sum_rows(self._table, inputs.ones[self._role])
+        Y = sum_rows(self._table, inputs.one_hots[self._role])
         if self._by_slot is not None:
             types = self._by_slot(inputs.vectors).reshape(SLOTS * len(inputs.vectors), -1)
             Y += sum_rows(types, inputs.windows)

@@ -6,13 +6,13 @@ import numpy as np
 
 from nmst.core.arrays import Array, square_offsets
 from nmst.core.batch import Batch
-from nmst.models.edge_mlp.edges import Edges, Shares, edge_blocks, squash
+from nmst.models.edge_mlp.edges import Edges, LayerTerms, edge_blocks, tanh_in_place
 from nmst.nn.dense import affine
 from nmst.nn.pairs import Buckets, Pairs, pair_mlp, score_pairs
 from nmst.nn.param import Params
 from nmst.nn.simd.floats import Linear
 
-# Takes the gradient of the scores; gives those of the dependents' and the heads' shares.
+# Takes the gradient of the scores; gives those of the dependents' and the heads' terms.
 PairBackprop = Callable[[Array], tuple[Array, Array]]
 
 _FLOOR_IN_EPSILONS = 100_000  # 0.012 in float32; too small for finite differences in float64
@@ -34,13 +34,13 @@ class ArcScorer:
         if self._layers == 1:
             weights = self._distances, self._w, self._buckets.table
             return score_pairs(Pairs(dependents, heads, *weights, batch.offsets), use_tanh=True)
-        shares = Shares(dependents, heads, self._distances)
+        terms = LayerTerms(dependents, heads, self._distances)
         scores = np.empty(square_offsets(batch.offsets)[-1], heads.dtype)
-        for places, edges in edge_blocks(batch, self._buckets):
-            Z = shares.sums(edges)
+        for indices, edges in edge_blocks(batch, self._buckets):
+            Z = terms.sums(edges)
             if self._layers:
-                Z = self._output(squash(self._second(squash(Z))))
-            scores[places] = Z[:, 0]
+                Z = self._output(tanh_in_place(self._second(tanh_in_place(Z))))
+            scores[indices] = Z[:, 0]
         return scores
 
 
@@ -54,19 +54,19 @@ def score_arcs(
         return pair_mlp(distances, w, dependents, heads, buckets, batch.offsets, use_tanh=True)
 
     def backprop(d_scores: Array) -> tuple[Array, Array]:
-        shares = Shares(dependents, heads, distances.value)
-        gradients = Shares(np.zeros_like(dependents), np.zeros_like(heads), distances.grad)
-        for places, edges in edge_blocks(batch, buckets, np.flatnonzero(d_scores)):
-            dZ = d_scores[places, None]
+        terms = LayerTerms(dependents, heads, distances.value)
+        gradients = LayerTerms(np.zeros_like(dependents), np.zeros_like(heads), distances.grad)
+        for indices, edges in edge_blocks(batch, buckets, np.flatnonzero(d_scores)):
+            dZ = d_scores[indices, None]
             if layers:
-                dZ = _backprop_two_layers(params, shares.sums(edges), dZ)
+                dZ = _backprop_two_layers(params, terms.sums(edges), dZ)
             gradients.add(edges, dZ)
         return gradients.dependents, gradients.heads
 
     return ArcScorer(params, layers, buckets)(dependents, heads, batch), backprop
 
 
-def thinned(d_scores: Array, rng: np.random.Generator) -> Array:
+def sparsified(d_scores: Array, rng: np.random.Generator) -> Array:
     """Mostly zeros, which the backward pass skips, but `d_scores` on average.
 
     Most arcs soon have next to no probability. Their gradients are rounded at random, to 0 or
@@ -79,9 +79,9 @@ def thinned(d_scores: Array, rng: np.random.Generator) -> Array:
 
 
 def _backprop_two_layers(params: Params, Z: Array, d_scores: Array) -> Array:
-    w, first = params["arc_output"], squash(Z)
+    w, first = params["arc_output"], tanh_in_place(Z)
     second, backprop_second = affine(params["arc_second"], params["arc_second_bias"], first)
-    squash(second)
+    tanh_in_place(second)
     w.grad += d_scores[:, 0] @ second
     return backprop_second(d_scores * w.value * (1 - second * second)) * (1 - first * first)
 
@@ -94,7 +94,9 @@ class LabelScorer:
         self._output = Linear(params["label_output"].value, params["label_bias"].value)
 
     def __call__(self, dependents: Array, heads: Array, edges: Edges) -> Array:
-        return self._output(squash(Shares(dependents, heads, self._distances).sums(edges)))
+        return self._output(
+            tanh_in_place(LayerTerms(dependents, heads, self._distances).sums(edges))
+        )
 
 
 def score_labels(
@@ -102,11 +104,11 @@ def score_labels(
 ) -> tuple[Array, PairBackprop]:
     """`LabelScorer` with a backward pass."""
     distances = params["label_distance"]
-    hidden = squash(Shares(dependents, heads, distances.value).sums(edges))
+    hidden = tanh_in_place(LayerTerms(dependents, heads, distances.value).sums(edges))
     scores, backprop_output = affine(params["label_output"], params["label_bias"], hidden)
 
     def backprop(d_scores: Array) -> tuple[Array, Array]:
-        gradients = Shares(np.zeros_like(dependents), np.zeros_like(heads), distances.grad)
+        gradients = LayerTerms(np.zeros_like(dependents), np.zeros_like(heads), distances.grad)
         gradients.add(edges, backprop_output(d_scores) * (1 - hidden * hidden))
         return gradients.dependents, gradients.heads
 

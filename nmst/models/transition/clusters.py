@@ -37,10 +37,8 @@ class Clusters:
         if not vectors.has_pieces:
             listed = listed.extended(Vocab(vectors.vocab.strings[:_COMMON_WORDS]))
         points = _distinct_rows(_unit(vectors.embed(listed.strings)), rng)
-        finest, steps = (
-            min(config.clusters, len(points) // _WORDS_PER_CLUSTER),
-            config.granularities,
-        )
+        finest = min(config.clusters, len(points) // _WORDS_PER_CLUSTER)
+        steps = config.granularities
         sizes = [max(1, finest * step // steps) for step in range(1, steps + 1)]
         centres = [k_means(points, size, config.cluster_iterations, rng) for size in sizes]
         centres = [matrix.astype(np.float16) for matrix in centres]

@@ -2,7 +2,7 @@
 
 A word's embedding is its fixed vector, if there are vectors, plus a learned row, if words are
 learned. So fine-tuning moves only the words of the treebank, and works for word pieces too.
-An empty place adds nothing, and ROOT has only a tag.
+An empty position adds nothing, and ROOT has only a tag.
 """
 
 from collections.abc import Callable
@@ -18,11 +18,11 @@ from nmst.core.type_counts import TypeCounts
 from nmst.core.vocab import Vocab
 from nmst.embeddings.normalising import zero_numerals
 from nmst.embeddings.vectors import Vectors
-from nmst.models.transition import machine
+from nmst.models.transition.arc_standard import LABELS, WORDS
 from nmst.models.transition.config import EmbeddingConfig, HiddenConfig
-from nmst.models.transition.machine import LABELS, WORDS
+from nmst.models.transition.greedy import DenseWeights
 from nmst.models.transition.oracle import Derivations
-from nmst.models.transition.places import place_products
+from nmst.models.transition.positions import position_products
 from nmst.nn.dense import dropout
 from nmst.nn.embed import embed
 from nmst.nn.param import Params, Weight, embeddings, normal
@@ -32,7 +32,7 @@ from nmst.nn.simd.tiling import aligned_zeros
 UNKNOWN_WORD = ROOT_TAG = 0  # the rows ahead of each vocabulary
 
 
-def plain_words(forms: Strings) -> Strings:
+def normalised_words(forms: Strings) -> Strings:
     """The spelling under which words are learned."""
     return forms.composed().map(lambda text: zero_numerals(text.lower()))
 
@@ -56,31 +56,30 @@ class DenseFeatures:
     def grown(self, train: TypeCounts) -> "DenseFeatures":
         limit, words, forms = self.config.precomputed_words, self.words, train.column("form")
         if self.learns_words:
-            words = words.extended(Vocab.count(plain_words(forms), train.counts))
-        counts = np.bincount(1 + words.ids(plain_words(forms)), train.counts)
+            words = words.extended(Vocab.count(normalised_words(forms), train.counts))
+        counts = np.bincount(1 + words.ids(normalised_words(forms)), train.counts)
         common = self.common.extended(Vocab.count(forms, train.counts, limit))
         return replace(self, words=words, common=Vocab(common.strings[:limit]), counts=counts)
 
     def weights(self, tags: int, labels: int) -> dict[str, Weight]:
-        c, actions, found = self.config, 1 + 2 * labels, {}
+        config, found = self.config, {}
+        actions = 1 + 2 * labels
         width, word_width, slope = actions, 0, 0.0
-        if isinstance(
-            c, HiddenConfig
-        ):  # a cube has no slope at 0, so its input must not start small
-            width, word_width, slope = c.hidden, c.word_width, 0.3 / c.vector_scale
+        if isinstance(config, HiddenConfig):
+            # A cube has no slope at 0, so its input must not start small.
+            width, word_width, slope = config.hidden, config.word_width, 0.3 / config.vector_scale
             found["output"] = normal(width, actions, deviation=0.5 / np.sqrt(width))
         if self.vectors is not None:
             word_width = self.vectors.dim
         if self.learns_words:
-            deviation = c.vector_scale * (self.vectors is None)
+            deviation = config.vector_scale if self.vectors is None else 0.0
             found["words"] = embeddings(1 + len(self.words), word_width, deviation)
-        found["tags"] = embeddings(1 + tags, c.symbol_width, c.vector_scale)
-        found["labels"] = embeddings(labels, c.symbol_width, c.vector_scale)
-        inputs = {"word": (WORDS, word_width), "tag": (WORDS, c.symbol_width)}
-        for name, shape in (inputs | {"label": (LABELS, c.symbol_width)}).items():
-            found[f"{name}_weights"] = normal(
-                *shape, width, deviation=slope / np.sqrt(np.prod(shape))
-            )
+        found["tags"] = embeddings(1 + tags, config.symbol_width, config.vector_scale)
+        found["labels"] = embeddings(labels, config.symbol_width, config.vector_scale)
+        inputs = {"word": (WORDS, word_width), "tag": (WORDS, config.symbol_width)}
+        for name, shape in (inputs | {"label": (LABELS, config.symbol_width)}).items():
+            deviation = slope / np.sqrt(np.prod(shape))
+            found[f"{name}_weights"] = normal(*shape, width, deviation=deviation)
         return found | {"bias": normal(width, deviation=0)}
 
     def tables(self, forms: Strings) -> dict[str, Array]:
@@ -89,17 +88,17 @@ class DenseFeatures:
         if self.vectors is not None:
             tables["vectors"] = self.vectors.embed(forms) * np.float32(self.config.vector_scale)
         if self.learns_words:
-            tables["learned"] = 1 + self.words.ids(plain_words(forms))
+            tables["learned"] = 1 + self.words.ids(normalised_words(forms))
         return tables
 
     @staticmethod
-    def symbols_seen(gold: Derivations, symbols: Array) -> Array:
-        """The words, tags and labels (2R, 48) at the places of the oracle's states."""
-        seen = np.empty((len(gold.views), 2 * WORDS + LABELS), np.int32)
-        for place, words in enumerate(gold.views[:, :WORDS].T):
+    def context_symbols(gold: Derivations, symbols: Array) -> Array:
+        """The words, tags and labels (2R, 48) at the positions of the oracle's states."""
+        seen = np.empty((len(gold.contexts), 2 * WORDS + LABELS), np.int32)
+        for position, words in enumerate(gold.contexts[:, :WORDS].T):
             found = np.where(words[:, None] >= 0, symbols[gold.roots + words], -1)
-            seen[:, place], seen[:, WORDS + place] = found.T
-        seen[:, 2 * WORDS :] = gold.views[:, WORDS : WORDS + LABELS]
+            seen[:, position], seen[:, WORDS + position] = found.T
+        seen[:, 2 * WORDS :] = gold.contexts[:, WORDS : WORDS + LABELS]
         return seen
 
     def scores(
@@ -112,7 +111,7 @@ class DenseFeatures:
         steps = []
         for name, ids in (("tag", seen[:, WORDS : 2 * WORDS]), ("label", seen[:, 2 * WORDS :])):
             table = params[f"{name}s"]
-            products, backprop_products = place_products(
+            products, backprop_products = position_products(
                 params[f"{name}_weights"], table.value, ids
             )
             Z += products
@@ -152,12 +151,14 @@ class DenseFeatures:
         if self.learns_words:
             table, rows = params["words"], tables["learned"][types]
             assert self.counts is not None
-            odds = config.rare_word_count / (config.rare_word_count + self.counts[rows])
-            rows[rng.random(len(rows)) < odds] = UNKNOWN_WORD
+            unknown_chances = config.rare_word_count / (config.rare_word_count + self.counts[rows])
+            rows[rng.random(len(rows)) < unknown_chances] = UNKNOWN_WORD
             learned, backprop_learned = embed(table, rows[:, None])
             E += learned
         E, backprop_dropout = dropout(E, config.embedding_dropout, rng)
-        Z, backprop_products = place_products(W, E, local[ids], learn_embeddings=self.learns_words)
+        Z, backprop_products = position_products(
+            W, E, local[ids], learn_embeddings=self.learns_words
+        )
 
         def backprop(dZ: Array) -> None:
             dE = backprop_products(dZ)
@@ -179,19 +180,19 @@ class DenseFeatures:
         return cls(config, vectors, state.vocab("words"), state.vocab("common"))
 
 
-class Products:
-    """Embeddings times the weights of every place, made ahead so that parsing only adds."""
+class PrecomputedProducts:
+    """Embeddings times the weights of every position, made ahead so that parsing only adds."""
 
     def __init__(self, features: DenseFeatures, params: Params):
         values = {name: param.value for name, param in params.items()}
         self._learned = values["words"].copy() if features.learns_words else None
-        self._panels = _pack_places(values["word_weights"])
+        self._panels = _pack_positions(values["word_weights"])
         self._width = len(values["bias"])
         common = np.arange(len(features.common))
-        self.dense = machine.Dense(
+        self.dense = DenseWeights(
             self.of_words(features.tables(features.common.strings), common),
-            self._multiply(values["tags"], _pack_places(values["tag_weights"]), WORDS),
-            self._multiply(values["labels"], _pack_places(values["label_weights"]), LABELS),
+            self._multiply(values["tags"], _pack_positions(values["tag_weights"]), WORDS),
+            self._multiply(values["labels"], _pack_positions(values["label_weights"]), LABELS),
             values["bias"].copy(),
             pack(values["output"]) if "output" in values else NO_PRODUCTS,
         )
@@ -205,14 +206,14 @@ class Products:
             E += self._learned[tables["learned"][types]]
         return self._multiply(E, self._panels, WORDS)
 
-    def _multiply(self, E: Array, panels: Array, places: int) -> Array:
-        products = aligned_zeros((len(E), places * self._width), np.float32)
+    def _multiply(self, E: Array, panels: Array, positions: int) -> Array:
+        products = aligned_zeros((len(E), positions * self._width), np.float32)
         multiply_add(E, panels, products)
-        return products.reshape(len(E), places, self._width)
+        return products.reshape(len(E), positions, self._width)
 
 
 NO_PRODUCTS = np.zeros((0, 0, 0), np.float32)
 
 
-def _pack_places(W: Array) -> Array:
+def _pack_positions(W: Array) -> Array:
     return pack(np.concatenate(list(W), axis=1))

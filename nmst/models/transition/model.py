@@ -18,7 +18,12 @@ from nmst.formats.conll.corpus import Corpus
 from nmst.models.base import Can, Model
 from nmst.models.transition.clusters import OUTSIDE, Clusters
 from nmst.models.transition.config import EmbeddingConfig, GuoConfig, SparseConfig
-from nmst.models.transition.dense import ROOT_TAG, DenseFeatures, Products, plain_words
+from nmst.models.transition.dense import (
+    ROOT_TAG,
+    DenseFeatures,
+    PrecomputedProducts,
+    normalised_words,
+)
 from nmst.models.transition.oracle import Derivations, legal_actions
 from nmst.models.transition.predictor import GreedyPredictor
 from nmst.models.transition.sparse import LINE, SparseFeatures
@@ -111,11 +116,11 @@ class TransitionParser(Model):
         if not gold:
             return batch
         oracle = Derivations.of(batch, self.labels.single_root)
-        states = {"case": oracle.cases, "target": oracle.targets(legal_actions(self.labels))}
+        states = {"moves": oracle.move_sets, "target": oracle.targets(legal_actions(self.labels))}
         if self.sparse is not None:
             states["features"] = self.sparse.find(oracle, batch["attributes"])
         if self.dense is not None:
-            states["seen"] = self.dense.symbols_seen(oracle, batch["symbols"])
+            states["seen"] = self.dense.context_symbols(oracle, batch["symbols"])
         for name, values in states.items():
             batch.features[name] = values.reshape(batch.rows, 2, *values.shape[1:])
         return batch
@@ -126,7 +131,7 @@ class TransitionParser(Model):
         tags = sentences.tags()
         columns = [tags.hashes().view(np.int64)]
         if self.sparse is not None:
-            columns.append(plain_words(forms).hashes().view(np.int64)[types])
+            columns.append(normalised_words(forms).hashes().view(np.int64)[types])
         if self.clusters is not None:
             columns.append((self.clusters.of(forms) - OUTSIDE + 1)[types])
         tag_ids = self.tags.ids(tags)
@@ -148,7 +153,7 @@ class TransitionParser(Model):
             parts.append(self.sparse.scores(weights, features, legal.shape[1], rate, rng))
         if self.dense is not None:
             parts.append(self.dense.scores(self.params, batch, batch["seen"][states], rng))
-        penalties = np.where(legal, np.float32(0), np.float32(-np.inf))[batch["case"][states]]
+        penalties = np.where(legal, np.float32(0), np.float32(-np.inf))[batch["moves"][states]]
         scores = sum((scores for scores, _ in parts), penalties)
         loss, gradient = cross_entropy(scores, batch["target"][states])
         for _, backprop in parts:
@@ -162,7 +167,7 @@ class TransitionParser(Model):
         else:
             features, weights = self.sparse, self.params["sparse"].value.ravel()
         sparse = features.for_parsing(weights, legal.shape[1])
-        products = None if self.dense is None else Products(self.dense, self.params)
+        products = None if self.dense is None else PrecomputedProducts(self.dense, self.params)
         return GreedyPredictor(self.labels, legal, sparse, products)
 
     def state(self) -> State:

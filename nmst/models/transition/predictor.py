@@ -9,11 +9,12 @@ from nmst.core.arrays import Array
 from nmst.core.batch import Batch
 from nmst.core.strings import Strings
 from nmst.decoding.labels import Labels
-from nmst.models.transition import machine
-from nmst.models.transition.dense import NO_PRODUCTS, Products
+from nmst.models.transition.dense import NO_PRODUCTS, PrecomputedProducts
+from nmst.models.transition.feature_table import SparseWeights
+from nmst.models.transition.greedy import DenseWeights, parse_greedily
 
 _GROUP_ROWS = 600  # so few that the products of their rare words stay in the cache
-_NO_DENSE = machine.Dense(
+_NO_DENSE = DenseWeights(
     NO_PRODUCTS, NO_PRODUCTS, NO_PRODUCTS, np.zeros(0, np.float32), NO_PRODUCTS
 )
 
@@ -22,8 +23,8 @@ _NO_DENSE = machine.Dense(
 class GreedyPredictor:
     labels: Labels
     legal: Array
-    sparse: machine.Sparse
-    products: Products | None
+    sparse: SparseWeights
+    products: PrecomputedProducts | None
 
     def predict(self, batch: Batch) -> dict[str, Strings]:
         arcs, symbols = np.empty((batch.rows, 2), np.int32), batch["symbols"].copy()
@@ -32,11 +33,8 @@ class GreedyPredictor:
         for first, last in pairwise([0, *cuts, len(batch)]):
             offsets = batch.offsets[first : last + 1]
             rare_words = self._renumber(batch.tables, symbols[offsets[0] : offsets[-1], 0])
-            words, single_root = (
-                (offsets, batch["attributes"], symbols, rare_words),
-                self.labels.single_root,
-            )
-            machine.parse_greedily(words, self.sparse, dense, self.legal, single_root, arcs)
+            words = offsets, batch["attributes"], symbols, rare_words
+            parse_greedily(words, self.sparse, dense, self.legal, self.labels.single_root, arcs)
         return self.labels.columns(*arcs[batch.words].T)
 
     def _renumber(self, tables: dict[str, Array], types: Array) -> Array:

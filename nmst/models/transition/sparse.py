@@ -10,8 +10,8 @@ from nmst.core.arrays import Array, offsets_of
 from nmst.core.hashing import HashIndex, distinct
 from nmst.core.state import State
 from nmst.machine.jit import kernel
-from nmst.models.transition import machine
 from nmst.models.transition.config import SparseConfig
+from nmst.models.transition.feature_table import NO_KEY, SparseWeights, feature_keys, fill_table
 from nmst.models.transition.oracle import Derivations
 from nmst.nn.param import Param
 from nmst.nn.simd.memory import prefetch
@@ -50,14 +50,14 @@ class SparseFeatures:
         """With the features and pairs that `gold` adds; and where the old pairs now lie."""
         width, targets = legal.shape[1], gold.targets(legal)
         states = np.flatnonzero(targets >= 0)
-        views, roots, targets = gold.views[states], gold.roots[states], targets[states]
+        contexts, roots, targets = gold.contexts[states], gold.roots[states], targets[states]
         old_pairs = np.repeat(np.arange(len(self.keys)), np.diff(self.starts)) * width
         old_pairs += self.actions
         keys, pairs, count = [self.keys], [old_pairs], len(self.keys)
         for first in range(0, len(self.templates), _TEMPLATES_AT_ONCE):
             templates = self.templates[first : first + _TEMPLATES_AT_ONCE]
-            for column in _keys(views, attributes, roots, templates).T:
-                kept, features, actions = _worth_keeping(config, column, targets, width)
+            for column in _keys(contexts, attributes, roots, templates).T:
+                kept, features, actions = _frequent_pairs(config, column, targets, width)
                 numbers = self.index.find(kept).astype(np.int64)
                 new = np.flatnonzero(numbers < 0)
                 numbers[new] = count + np.arange(len(new))
@@ -73,10 +73,10 @@ class SparseFeatures:
 
     def find(self, gold: Derivations, attributes: Array) -> Array:
         """The features (2R, F) of the oracle's states; -1 for those not kept."""
-        features = np.empty((len(gold.views), len(self.templates)), np.int32)
+        features = np.empty((len(gold.contexts), len(self.templates)), np.int32)
         for first in range(0, len(features), _STATES_AT_ONCE):
             part = slice(first, first + _STATES_AT_ONCE)
-            keys = _keys(gold.views[part], attributes, gold.roots[part], self.templates)
+            keys = _keys(gold.contexts[part], attributes, gold.roots[part], self.templates)
             features[part] = self.index.find(keys)
         return features
 
@@ -87,6 +87,7 @@ class SparseFeatures:
         threshold = int(dropout * 256)
         scale = 256 / (256 - threshold)
         if threshold:
+            # One random byte for each feature. OR with -1 turns a dropped one into "not kept".
             draws = rng.bit_generator.random_raw(features.size // 8 + 1).view(np.int8)
             dropped = draws[: features.size].reshape(features.shape) < threshold - 128
             features = features | -dropped.view(np.int8)
@@ -99,15 +100,17 @@ class SparseFeatures:
 
         return Y * scale, backprop
 
-    def for_parsing(self, weights: Array, width: int) -> machine.Sparse:
+    def for_parsing(self, weights: Array, width: int) -> SparseWeights:
         counts = np.diff(self.starts)
         starts = offsets_of(np.where(counts == width, counts, 2 * counts))
         scale = np.float32(np.abs(weights).max(initial=1e-6) / _INT16_MAX)
         packed = np.empty(starts[-1], np.int16)
         _pack(self.starts, self.actions, np.rint(weights / scale).astype(np.int16), width, packed)
-        table = np.zeros((2 << (len(counts) * 3 // 4).bit_length(), 2), np.uint64)
-        machine.fill_table(table, self.keys, (starts[:-1] << 32 | counts).view(np.uint64))
-        return machine.Sparse(self.templates, table, packed, scale)
+        slots = 2 << (len(counts) * 3 // 4).bit_length()  # so at most two thirds are filled
+        table = np.zeros((slots, 2), np.uint64)
+        spans = (starts[:-1] << 32 | counts).view(np.uint64)
+        fill_table(table, self.keys, spans)
+        return SparseWeights(self.templates, table, packed, scale)
 
     def state(self) -> State:
         counts = np.diff(self.starts).astype(np.uint16)
@@ -119,7 +122,7 @@ class SparseFeatures:
         counts = state.array("counts", np.uint16, keys.shape)
         starts = offsets_of(counts)
         actions = state.array("actions", np.uint16, (int(starts[-1]),))
-        if not counts.all() or (keys == machine.NO_KEY).any():
+        if not counts.all() or (keys == NO_KEY).any():
             raise ValueError("a feature is empty")
         ascends = actions[1:] > actions[:-1]
         ascends[starts[1:-1] - 1] = True
@@ -128,13 +131,13 @@ class SparseFeatures:
         return cls(templates, keys, starts.astype(np.int32), actions)
 
 
-def _keys(views: Array, attributes: Array, roots: Array, templates: Array) -> Array:
-    keys = np.empty((len(views), len(templates)), np.uint64)
-    machine.feature_keys(views, attributes, roots, templates, keys)
+def _keys(contexts: Array, attributes: Array, roots: Array, templates: Array) -> Array:
+    keys = np.empty((len(contexts), len(templates)), np.uint64)
+    feature_keys(contexts, attributes, roots, templates, keys)
     return keys
 
 
-def _worth_keeping(
+def _frequent_pairs(
     config: SparseConfig, keys: Array, targets: Array, width: int
 ) -> tuple[Array, Array, Array]:
     """From one template's key in each state: the keys to keep, and their pairs in two columns.
@@ -142,18 +145,20 @@ def _worth_keeping(
     A feature is paired with the actions that it was seen with. If those are many, it is paired
     with all, which lets it speak against an action, and is faster to add.
     """
-    present = np.flatnonzero(keys != machine.NO_KEY)
+    present = np.flatnonzero(keys != NO_KEY)
     keys, targets = keys[present], targets[present]
     firsts, features = distinct(keys)
     counts = np.bincount(features, minlength=len(firsts))
     # Commonest first, so that the weights in most use share cache lines.
-    kept = np.argsort(-counts, kind="stable")[: (counts >= config.min_count).sum()]
+    frequent_count = np.count_nonzero(counts >= config.min_count)
+    kept = np.argsort(-counts, kind="stable")[:frequent_count]
     rows = np.full(len(firsts), len(kept))
     rows[kept] = np.arange(len(kept))
     seen = np.zeros((len(kept) + 1, width), bool)
     seen[rows[features], targets] = True
     seen[seen.sum(axis=1) >= config.full_row_share * width] = True
-    return keys[firsts[kept]], *np.divmod(np.flatnonzero(seen[:-1]), width)
+    pair_features, pair_actions = np.divmod(np.flatnonzero(seen[:-1]), width)
+    return keys[firsts[kept]], pair_features, pair_actions
 
 
 @kernel

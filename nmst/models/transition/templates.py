@@ -1,23 +1,23 @@
 """Zhang and Nivre's (2011) feature templates, for arc-standard, where arcs join s1 and s0.
 
-After a place come its word `w`, tag `t`, label `l` or cluster `c0`, `c1`..., its number of left or
-right children `vl`, `vr`, or the set of their labels `sl`, `sr`. A template gives no feature
-if its first atom is the word or cluster of an empty place.
+After a position come its word `w`, tag `t`, label `l` or cluster `c0`, `c1`..., its number of left
+or right children `vl`, `vr`, or the set of their labels `sl`, `sr`. A template gives no feature
+if its first atom is the word or cluster of an empty position.
 """
 
 import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.strings import Strings
-from nmst.models.transition.machine import LABELS, MEASURES, PLACES
+from nmst.models.transition.arc_standard import LABELS, MEASURES, POSITIONS
 
 _ATOMS_PER_TEMPLATE = 4
 _TOP = ("s0", "s1")
 
 _SINGLE_WORDS = [
     template
-    for place in PLACES[:-LABELS]
-    for template in (f"{place}.w", f"{place}.t", f"{place}.w {place}.t")
+    for position in POSITIONS[:-LABELS]
+    for template in (f"{position}.w", f"{position}.t", f"{position}.w {position}.t")
 ]
 _PAIRS = [
     *("s0.w s0.t s1.w s1.t", "s0.w s0.t s1.w", "s0.w s1.w s1.t", "s0.w s0.t s1.t"),
@@ -40,7 +40,7 @@ _VALENCY_AND_LABEL_SETS = [
     for kind in "wt"
     for measure in ("vl", "vr", "sl", "sr")
 ]
-_CHILDREN = [f"{place}.{kind}" for place in PLACES[-LABELS:] for kind in "wtl"]
+_CHILDREN = [f"{position}.{kind}" for position in POSITIONS[-LABELS:] for kind in "wtl"]
 _THIRD_ORDER = [
     f"{top}.t {top}{side}.t {top}{side}{further}.t"
     for top in _TOP
@@ -56,15 +56,15 @@ _RICH = [
 def template_names(clusterings: int) -> list[str]:
     names = list(_RICH)
     for c in _cluster_kinds(clusterings):
-        names += [f"{place}.{c}" for place in PLACES]
+        names += [f"{position}.{c}" for position in POSITIONS]
         names += [f"s0.{c} s1.t", f"s1.{c} s0.t", f"s0.{c} s1.{c}"]
     return names
 
 
 def compile_templates(clusterings: int) -> Array:
-    """uint64 (F, 5): a seed, then the numbers of four atoms as the machine lays them out."""
-    atoms = ["bias", *(f"{place}.l" for place in PLACES[-LABELS:]), *MEASURES]
-    atoms += [f"{p}.{kind}" for kind in ("t", "w", *_cluster_kinds(clusterings)) for p in PLACES]
+    """uint64 (F, 5): a seed, then four indices into the atoms of `state_feature_keys`."""
+    atoms = ["bias", *(f"{position}.l" for position in POSITIONS[-LABELS:]), *MEASURES]
+    atoms += [f"{p}.{kind}" for kind in ("t", "w", *_cluster_kinds(clusterings)) for p in POSITIONS]
     names = template_names(clusterings)
     templates = np.zeros((len(names), 1 + _ATOMS_PER_TEMPLATE), np.uint64)
     templates[:, 0] = Strings.from_list(names).hashes()

@@ -13,7 +13,7 @@ from nmst.formats.conll.corpus import Corpus
 from nmst.models.edge_mlp import edges
 from nmst.models.edge_mlp.config import EdgeConfig
 from nmst.models.edge_mlp.model import EdgeMLP
-from nmst.models.edge_mlp.scorers import thinned
+from nmst.models.edge_mlp.scorers import sparsified
 from nmst.nn.losses import cross_entropy
 from nmst.trees.losses import tree_loss
 from tests.gradcheck import assert_gradient, assert_model_gradients
@@ -52,7 +52,7 @@ def test_gradients_of_the_linear_scorer(loss):
 
 def test_thinned_gradients_are_sparse_and_right_on_average():
     values = np.float32([-0.9, -0.004, 0, 0.001, 0.005, 0.3])
-    draws = thinned(np.tile(values, 100_000), np.random.default_rng(0)).reshape(-1, len(values))
+    draws = sparsified(np.tile(values, 100_000), np.random.default_rng(0)).reshape(-1, len(values))
     np.testing.assert_allclose(draws.mean(axis=0, dtype=float), values, rtol=0.05)
     assert (draws[:, [0, 2, 5]] == values[[0, 2, 5]]).all()
     assert np.count_nonzero(draws[:, 3]) < len(draws) / 10

@@ -4,8 +4,9 @@ from itertools import combinations
 
 import numpy as np
 
-from nmst.models.transition import machine
-from nmst.models.transition.dense import plain_words
+from nmst.models.transition import arc_standard
+from nmst.models.transition.dense import normalised_words
+from nmst.models.transition.feature_table import feature_keys
 
 
 def is_projective(heads):
@@ -65,9 +66,9 @@ class Machine:
         return len(labels) if name[-2] == "v" else sum(1 << label for label in set(labels))
 
     def view(self):
-        words = [self.word_at(place) for place in machine.PLACES]
+        words = [self.word_at(place) for place in arc_standard.POSITIONS]
         labels = [self.labels[word] if word >= 0 else -1 for word in words[6:]]
-        return [*words, *labels, *map(self.measure, machine.MEASURES)]
+        return [*words, *labels, *map(self.measure, arc_standard.MEASURES)]
 
 
 def _nth(words, index):
@@ -87,7 +88,7 @@ class Scorer:
         if model.vectors is not None:
             words += model.config.vector_scale * model.vectors.embed(forms)
         if "words" in self.values:
-            words += self.values["words"][1 + model.dense.words.ids(plain_words(forms))]
+            words += self.values["words"][1 + model.dense.words.ids(normalised_words(forms))]
         tags = np.where(tags[:, None] >= 0, self.values["tags"][1 + tags], 0)
         # ROOT comes first, and the last row serves for the empty places.
         self.embeddings = [
@@ -108,7 +109,7 @@ class Scorer:
         sparse, scores = self.model.sparse, np.zeros(width)
         keys = np.empty((1, len(sparse.templates)), np.uint64)
         roots = np.zeros(1, np.int64)
-        machine.feature_keys(np.array([view]), self.attributes, roots, sparse.templates, keys)
+        feature_keys(np.array([view]), self.attributes, roots, sparse.templates, keys)
         for feature in np.flatnonzero(np.isin(sparse.keys, keys)):
             pairs = slice(*sparse.starts[feature : feature + 2])
             scores[sparse.actions[pairs]] += self.values["sparse"].ravel()[pairs]

@@ -11,7 +11,7 @@ from nmst.embeddings.normalising import zero_numerals
 from nmst.embeddings.vectors import Vectors
 from nmst.formats.conll.corpus import Corpus
 from nmst.formats.conll.reader import read_bytes
-from nmst.models.transition import machine
+from nmst.models.transition import arc_standard
 from nmst.models.transition.clusters import OUTSIDE, Clusters, k_means
 from nmst.models.transition.config import GuoConfig, LinearConfig
 from nmst.models.transition.oracle import Derivations, legal_actions
@@ -23,10 +23,17 @@ from tests.paths import DEMO_TRAIN
 
 def spelled_features(view, rows):
     """Each template with the values of its atoms, as strings and numbers."""
-    words, labels = view[: machine.WORDS], view[machine.WORDS : machine.WORDS + machine.LABELS]
-    atoms = dict(zip(machine.MEASURES, view[-len(machine.MEASURES) :], strict=True), bias=1)
-    atoms |= {f"{place}.l": label for place, label in zip(machine.PLACES[6:], labels, strict=True)}
-    for place, word in zip(machine.PLACES, words, strict=True):
+    words, labels = (
+        view[: arc_standard.WORDS],
+        view[arc_standard.WORDS : arc_standard.WORDS + arc_standard.LABELS],
+    )
+    atoms = dict(
+        zip(arc_standard.MEASURES, view[-len(arc_standard.MEASURES) :], strict=True), bias=1
+    )
+    atoms |= {
+        f"{place}.l": label for place, label in zip(arc_standard.POSITIONS[6:], labels, strict=True)
+    }
+    for place, word in zip(arc_standard.POSITIONS, words, strict=True):
         form, tag = (
             (zero_numerals(rows[word - 1][1].lower()), rows[word - 1][3])
             if word > 0
@@ -49,7 +56,7 @@ def test_weights_are_those_of_the_features_and_actions_seen(min_count):
     columns = {name: column for column, name in enumerate(template_names(0))}
     actions, numbers = defaultdict(list), defaultdict(set)
     for i in np.flatnonzero(gold.targets(legal_actions(model.labels)) >= 0):
-        for feature in spelled_features(gold.views[i].tolist(), rows[gold.roots[i]]):
+        for feature in spelled_features(gold.contexts[i].tolist(), rows[gold.roots[i]]):
             actions[feature].append(gold.actions[i])
             numbers[feature].add(found[i, columns[feature[0]]])
 

@@ -11,7 +11,7 @@ from nmst.core.vocab import Vocab
 from nmst.decoding.labels import Labels
 from nmst.formats.conll.corpus import Corpus
 from nmst.formats.conll.reader import read_bytes
-from nmst.models.transition import machine
+from nmst.models.transition import arc_standard
 from nmst.models.transition.oracle import Derivations, legal_actions, projective_heads
 from tests.brute_force import all_trees, is_tree
 from tests.columns import word_line
@@ -37,10 +37,10 @@ def replay(batch, labels, *, check_views):
     for root, end in zip(batch.offsets[:-1], batch.offsets[1:], strict=True):
         state = Machine(end - root - 1)
         for i in range(2 * root + 2, 2 * end):
-            assert np.flatnonzero(legal[gold.cases[i]]).tolist() == state.legal(labels)
-            assert legal[gold.cases[i], gold.actions[i]]
+            assert np.flatnonzero(legal[gold.move_sets[i]]).tolist() == state.legal(labels)
+            assert legal[gold.move_sets[i], gold.actions[i]]
             if check_views:
-                assert gold.views[i].tolist() == state.view()
+                assert gold.contexts[i].tolist() == state.view()
             state.apply(int(gold.actions[i]))
         assert state.finished
         assert state.heads == batch["head"][root:end].tolist()
@@ -98,8 +98,8 @@ def test_an_arc_lifted_to_root_is_not_learned_under_a_label_that_root_never_give
     gold = Derivations.of(batch_of([[-1, 0, 0, 1]]), single_root=False)
     targets = gold.targets(legal_actions(four_labels(False)))
     assert gold.lifted.tolist() == [False, False, False, True]
-    assert gold.actions[-1] > machine.RIGHT
-    assert targets[2:].tolist() == [-1, machine.RIGHT, -1, machine.RIGHT, -1, -1]
+    assert gold.actions[-1] > arc_standard.RIGHT
+    assert targets[2:].tolist() == [-1, arc_standard.RIGHT, -1, arc_standard.RIGHT, -1, -1]
 
 
 def test_training_counts_lifted_trees_and_learns_from_them(cli, tmp_path):

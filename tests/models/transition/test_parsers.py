@@ -130,7 +130,7 @@ def test_growing_keeps_what_was_learned(arch, build, train):
     grown = model.grown(model.config, Corpus([train]), np.random.default_rng(1))
     assert len(grown.labels) > len(model.labels)
     sentence = old.select(np.array([1]))
-    for view in Derivations.of(model.encode(sentence, gold=True), True).views[2:].tolist():
+    for view in Derivations.of(model.encode(sentence, gold=True), True).contexts[2:].tolist():
         before, after = (plain.Scorer(m, sentence)(view) for m in (model, grown))
         assert after[: len(before)] == pytest.approx(before)
 

@@ -1,4 +1,4 @@
-"""A layer over the embeddings found at fixed places of a state."""
+"""A layer over the embeddings found at fixed positions of a state."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -11,13 +11,13 @@ from nmst.nn.embed import embed
 from nmst.nn.param import Param, Table
 
 
-def place_products(
+def position_products(
     W: Param, E: Array, ids: Array, *, learn_embeddings: bool = True
 ) -> tuple[Array, Callable[[Array], Array]]:
-    """The sum over places p of E[ids[:, p]] @ W[p], for E (V, D), W (P, D, H) and ids (N, P).
+    """The sum over positions p of E[ids[:, p]] @ W[p], for E (V, D), W (P, D, H) and ids (N, P).
 
-    An id of -1 adds nothing. A symbol stays at one place for many states, so each product of a
-    symbol and a place is made once. The backward pass gives the gradient of E.
+    An id of -1 adds nothing. A symbol stays at one position for many states, so each product of a
+    symbol and a position is made once. The backward pass gives the gradient of E.
     """
     rows, symbols = np.empty(ids.shape, np.int32), np.empty(ids.size, np.int32)
     bounds = np.zeros(ids.shape[1] + 1, np.int64)
@@ -25,17 +25,17 @@ def place_products(
     spans = [slice(*span) for span in pairwise(bounds.tolist())]
     symbols = symbols[: bounds[-1]]
     X, products = E[symbols], Table(np.empty((len(symbols), W.value.shape[2]), E.dtype))
-    for place, span in enumerate(spans):
-        np.matmul(X[span], W.value[place], out=products.value[span])
+    for position, span in enumerate(spans):
+        np.matmul(X[span], W.value[position], out=products.value[span])
     Y, backprop_sum = embed(products, rows)
 
     def backprop(dY: Array) -> Array:
         backprop_sum(dY)
         dE = np.zeros_like(E)
-        for place, span in enumerate(spans):
-            W.grad[place] += X[span].T @ products.grad[span]
+        for position, span in enumerate(spans):
+            W.grad[position] += X[span].T @ products.grad[span]
             if learn_embeddings:
-                dE[symbols[span]] += products.grad[span] @ W.value[place].T
+                dE[symbols[span]] += products.grad[span] @ W.value[position].T
         return dE
 
     return Y, backprop
@@ -43,13 +43,13 @@ def place_products(
 
 @allocating_kernel
 def _number_pairs(ids: Array, size: int, rows: Array, symbols: Array, bounds: Array) -> None:
-    """Number the distinct pairs of a place and a symbol, place by place."""
+    """Number the distinct pairs of a position and a symbol, position by position."""
     latest, count = np.full(size, -1, np.int64), 0
-    for place in range(ids.shape[1]):
+    for position in range(ids.shape[1]):
         for i in range(len(ids)):
-            symbol = ids[i, place]
-            if symbol >= 0 and latest[symbol] < bounds[place]:
+            symbol = ids[i, position]
+            if symbol >= 0 and latest[symbol] < bounds[position]:
                 latest[symbol], symbols[count] = count, symbol
                 count += 1
-            rows[i, place] = latest[symbol] if symbol >= 0 else -1
-        bounds[place + 1] = count
+            rows[i, position] = latest[symbol] if symbol >= 0 else -1
+        bounds[position + 1] = count
