@@ -14,6 +14,7 @@ def upgrade_lemmatizer(old: State) -> State:
     rule_tags = np.full(len(rules.arrays["has_stem"]), ANY_TAG)
     new = State({}, {"tags": no_keys, "rule_tags": rule_tags, "in_text": no_keys})
     tagged = rules.arrays.pop("tagged", no_keys)
+    new.arrays["tags_agree"] = np.zeros((0, 0), bool)
     new.put_part("rules", State({}, rules.arrays))
     tables = {name: old.part(name).arrays for name in ("by_tag", "by_analysis", "casing")}
     tables["tagged"] = {"keys": tagged, "values": np.zeros(len(tagged), np.int32)}

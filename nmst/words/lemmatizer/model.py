@@ -36,7 +36,8 @@ class Lemmatizer:
     by_analysis: HashTable  # likewise with all its tag columns, where that gives another lemma
     casing: HashTable  # how a new word is recased before it is edited
     rules: EditRules  # they make plain lemmas, without the signs of `boundaries`
-    tags: Array  # the hashes of the tags in training
+    tags: Array  # (T,) the hashes of the tags in training, sorted
+    tags_agree: Array  # (T, T) whether a form mostly has one lemma with both; or (0, 0)
     analogies: Analogies | None = None
     boundaries: Boundaries | None = None
 
@@ -107,17 +108,31 @@ class Lemmatizer:
         forms = recased(words.forms, lower, casings)
         ids = self._look_up(words.forms.hashes(), words)
         ids = np.where(ids >= 0, ids, self._look_up(forms.hashes(), words))
-        ids = np.where(ids >= 0, ids, self.by_tag.get(caseless_keys(lower, words.tags)))
+        ids = np.where(ids >= 0, ids, self.by_tag.get(caseless_keys(lower.hashes(), words.tags)))
 
         new = np.flatnonzero(ids < 0)
         edited = self._edited(forms[new], words[new]).composed()
+        ids[new] = self.rules.find(edited)
+        # If the edit gives no known lemma, yet the form is known, its tag is probably wrong.
+        doubtful = new[ids[new] < 0]
+        ids[doubtful] = self._look_up_with_other_tags(lower[doubtful], words.tags[doubtful])
+        new, edited = new[ids[new] < 0], edited[ids[new] < 0]
         if self.boundaries:
-            ids[new] = self.rules.find(edited)  # a known lemma has its signs already
-            new, edited = new[ids[new] < 0], edited[ids[new] < 0]
             edited = self.boundaries.restored(edited, words.tags[new])
         ids[new] = len(self.known) + np.arange(len(new))
         lemmas = _rows_of(self.known, edited, ids)
         return lemmas.replaced(lemmas.sizes == 0, written.forms)
+
+    def lemmas_by_tag(self, lower: Strings) -> Array:
+        """(N, T): the id of each lower-case form's lemma with each tag, or -1."""
+        return self.by_tag.get(caseless_keys(lower.hashes()[:, None], self.tags))
+
+    def _look_up_with_other_tags(self, lower: Strings, tags: Array) -> Array:
+        if not len(self.tags_agree):
+            return np.full(len(lower), -1)
+        rows = self.tags.searchsorted(tags).clip(max=len(self.tags) - 1)
+        is_usable = self.tags_agree[rows] & (self.tags[rows] == tags)[:, None]
+        return np.asarray(np.where(is_usable, self.lemmas_by_tag(lower), -1).max(axis=1))
 
     def _edited(self, forms: Strings, words: TaggedWords) -> Strings:
         """The plain lemmas of the forms, by rule or analogy, given the tags of these words."""
@@ -134,7 +149,8 @@ class Lemmatizer:
     def state(self) -> State:
         tagged, rule_tags, in_text = self.rules.evidence
         likely_forms, likely_lemmas = _likely_entries(self.analogies, self.tags, self.rules)
-        state = State({}, {"tags": self.tags, "rule_tags": rule_tags, "in_text": in_text})
+        state = State({}, {"tags": self.tags, "tags_agree": self.tags_agree})
+        state.arrays.update(rule_tags=rule_tags, in_text=in_text)
         state.put_part("by_tag", self.by_tag.state(likely_forms))
         state.put_part("tagged", HashTable(tagged, np.zeros(len(tagged))).state(likely_lemmas))
         for name in ("by_analysis", "casing", "rules", "analogies", "boundaries"):
@@ -153,6 +169,8 @@ class Lemmatizer:
             if "boundaries" in state.meta:
                 boundaries = Boundaries.from_state(state.part("boundaries"), rules.known, analogies)
         tags, in_text = (state.array(name, np.uint64, (None,)) for name in ("tags", "in_text"))
+        size = len(tags) if len(state.arrays["tags_agree"]) else 0
+        tags_agree = state.array("tags_agree", bool, (size, size))
         rule_tags = state.array("rule_tags", np.uint64, (len(rules.rules),))
         likely_forms, likely_lemmas = _likely_entries(analogies, tags, rules)
         tagged = HashTable.from_state(state.part("tagged"), 1, likely_lemmas).keys
@@ -162,6 +180,7 @@ class Lemmatizer:
             HashTable.from_state(state.part("casing"), len(CASINGS)),
             rules.with_evidence(Evidence(tagged, rule_tags, in_text)),
             tags,
+            tags_agree,
             analogies,
             boundaries,
         )
@@ -178,7 +197,10 @@ def _likely_entries(
     by_low_bits = np.zeros(1 << 16, np.uint64)
     by_low_bits[tags.astype(np.uint16)] = tags
     tags = by_low_bits[words.contexts[:, 0]]
-    form_keys = [paired(words.forms.hashes(), tags), caseless_keys(words.forms.lower(), tags)]
+    form_keys = [
+        paired(words.forms.hashes(), tags),
+        caseless_keys(words.forms.lower().hashes(), tags),
+    ]
     lemma_keys = tagged_keys(rules.known_index.keys[words.lemma_ids], tags)
     return (
         (np.concatenate(form_keys), np.tile(words.lemma_ids, 2)),

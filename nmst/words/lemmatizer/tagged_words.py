@@ -61,8 +61,8 @@ def normalise(lines: str) -> str:
     return _SPACES.sub(" ", lines).replace(" \n", "\n").replace("\n ", "\n").removeprefix(" ")
 
 
-def caseless_keys(lower: Strings, tags: Array) -> Array:
-    return paired(~lower.hashes(), tags)
+def caseless_keys(lower_hashes: Array, tags: Array) -> Array:
+    return paired(~lower_hashes, tags)
 
 
 def best_casing(form: str, lemma: str) -> int:

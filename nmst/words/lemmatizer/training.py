@@ -34,6 +34,8 @@ from nmst.words.lemmatizer.tagged_words import (
 
 _MIN_RULE_SHARE = 3e-4  # of the distinct words; rarer rules cost time and seldom help
 _FEW_RULES = 400
+_MAX_COMPARED_TAGS = 64
+_MIN_DISAGREEMENT = 3  # more forms with two lemmas than with one, for two tags to disagree
 _TRIED_ANALYSES = 6  # of a tag, to see whether a lexicon's word needs an entry
 _MAX_TEXT_WORDS = 60_000  # distinct ones
 _MIN_TEXT_COVERAGE = 0.15  # of the inflected words, whose lemma the text must have to be of use
@@ -99,7 +101,11 @@ def train_lemmatizer(
     if signs and analogies:
         boundaries = Boundaries.train(signs, plain_lemmas, signs_before, analogies)
     tags = np.union1d(words.tags, old.tags) if old else np.unique(words.tags)
-    model = Lemmatizer(by_tag, by_analysis, casing, classifier, tags, analogies, boundaries)
+    model = Lemmatizer(
+        by_tag, by_analysis, casing, classifier, tags, np.zeros((0, 0), bool), analogies, boundaries
+    )
+    if analogies and len(tags) <= _MAX_COMPARED_TAGS:
+        model = replace(model, tags_agree=_tags_agree(model, analogies.forms))
     return _with_lexicon(model, lexicon, listed_ids, words, is_base) if len(listed_ids) else model
 
 
@@ -127,9 +133,9 @@ def _dictionary(
     by_tag = HashTable.of_commonest(tagged, lemma_ids)
     normal = paired(normalised.forms.hashes(), written.tags)
     by_tag = by_tag.over(HashTable.of_commonest(normal, lemma_ids))
+    caseless = caseless_keys(normalised.forms.lower().hashes(), written.tags)
+    by_tag = by_tag.over(HashTable.of_commonest(caseless, lemma_ids))
     if old is None:
-        caseless = caseless_keys(normalised.forms.lower(), written.tags)
-        by_tag = by_tag.over(HashTable.of_commonest(caseless, lemma_ids))
         return by_tag, HashTable.of_commonest(analysed, lemma_ids, by_tag.get(tagged))
     by_tag = old.by_tag.over(by_tag)
     defaults = np.where(old.by_analysis.get(analysed) < 0, by_tag.get(tagged), -1)
@@ -200,6 +206,14 @@ def _text_filter(paragraphs: Sequence[str], lemma_keys: Array) -> Array | None:
     return bloom_filter(keys)
 
 
+def _tags_agree(model: Lemmatizer, forms: Strings) -> Array:
+    ids = model.lemmas_by_tag(forms.lower().distinct()[0])
+    ids = ids[(ids >= 0).sum(axis=1) > 1]
+    first, second = ids[:, :, None], ids[:, None, :]
+    votes = np.where(first == second, np.int8(-1), np.int8(1)) * ((first >= 0) & (second >= 0))
+    return np.asarray(votes.sum(axis=0) < _MIN_DISAGREEMENT)
+
+
 def _with_lexicon(
     model: Lemmatizer, lexicon: Lexicon, lemma_ids: Array, seen: TaggedWords, is_base: Array
 ) -> Lemmatizer:
@@ -244,7 +258,7 @@ def _with_lexicon(
     by_tag = model.by_tag.over(HashTable.of_commonest(keys[is_needed], lemma_ids[is_needed]))
     named = is_needed & has_capital  # so that `POLISH` finds `Polish`
     by_tag = by_tag.over(
-        HashTable.of_commonest(caseless_keys(lower, lexicon.tags)[named], lemma_ids[named])
+        HashTable.of_commonest(caseless_keys(lower.hashes(), lexicon.tags)[named], lemma_ids[named])
     )
     by_analysis = model.by_analysis
     for lines, analysis in base_entries:

@@ -165,3 +165,10 @@ def test_rules_that_are_tried_only_with_their_tags(monkeypatch):
     monkeypatch.setattr("nmst.words.lemmatizer.training._FEW_RULES", 0)
     words = [("kicked", "kick", "VERB"), ("vodách", "voda", "NOUN"), ("xyed", "xyed", "ADV")]
     assert lemmas(Lemmatizer.train(sentence(TRAINING)), words) == [word[1] for word in words]
+
+
+def test_a_known_form_with_a_wrong_tag_keeps_its_lemma_unless_the_tags_disagree():
+    adjectives = [(f"{verb}ed", f"{verb}ed", "ADJ") for verb in VERBS[:3]]
+    lemmatizer = Lemmatizer.train(sentence([*TRAINING, *adjectives, ("was", "be", "AUX")]))
+    words = [("was", "be", "NOUN"), ("pulled", "pulled", "ADJ")]
+    assert lemmas(lemmatizer, words) == [word[1] for word in words]
