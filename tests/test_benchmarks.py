@@ -4,8 +4,10 @@
 """
 
 import importlib
+import importlib.util
 import itertools
 import lzma
+import os
 import re
 import runpy
 import shutil
@@ -101,7 +103,7 @@ def run(cli, folder, monkeypatch, capsys):
 
     for name, value in SMALLER.items():
         monkeypatch.setattr(name, value)
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
     monkeypatch.chdir(folder)
     return run_script
 
@@ -140,6 +142,24 @@ def test_a_benchmark_prints_its_tables(run, folder, command, last_table):
     name, *arguments = command.split()
     printed = run(f"benchmarks.{name}", "--treebanks", "treebanks", "--work", "work", *arguments)
     assert last_table in printed
+
+
+@pytest.mark.parametrize(
+    ("command", "library", "ending"),
+    [
+        ("libovicky --only targets", "gensim", "gensim's"),
+        ("embeddings --only cbow import", "gensim", "peak memory"),
+        ("libovicky --only plot", "matplotlib", "libovicky.png"),
+        ("zhang --only plot", "matplotlib", "zhang.png"),
+    ],
+)
+def test_the_parts_that_need_a_library_of_the_bench_extra(run, folder, command, library, ending):
+    if importlib.util.find_spec(library) is None:
+        pytest.skip(f"needs {library}")
+    (folder / "docs").mkdir(exist_ok=True)
+    name, *arguments = command.split()
+    paths = ["--treebanks", "treebanks", "--work", "work", "--corpora", "corpora"]
+    assert ending in run(f"benchmarks.{name}", *paths, *arguments)
 
 
 def test_gensim_is_given_the_tokens_that_we_train_on(folder, tmp_path):
