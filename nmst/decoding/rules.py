@@ -14,9 +14,11 @@ from nmst.core.state import State
 from nmst.decoding.labels import Labels
 from nmst.trees.violations import INTRUDES, SPANS, Constraints, find_violations
 
-# A rule needs this many breaches to be expected by chance, and allows this share of them.
+# A pattern is forbidden if chance would give it this often, and it has at most this share of that.
 _MIN_EXPECTED, _TOLERANCE = 20.0, 0.01
-_MAX_NOVELTY = 0.005  # for a label to be barred from all company that it was never seen in
+# If the Good-Turing estimate of a label's unseen contexts is below this, they are all forbidden.
+_MAX_UNSEEN_MASS = 0.005
+_PRIOR_WORDS = 10
 _CROSSING_CHANCE = 0.02  # of an arc, in languages with free word order
 _UNTAGGED = 0
 
@@ -56,11 +58,13 @@ class TreeRules:
         return coarse, np.where(whole >= 0, whole, coarse)
 
     @cached_property
-    def surprises(self) -> Array:
-        """`counts` as the negative log of how often a word has each label, and such a child."""
+    def label_surprisals(self) -> Array:
+        """`counts` as negative log rates, smoothed towards the share that each label has."""
         own = self.counts[0]
         prior = (own.sum(axis=0) + 1) / (own.sum() + 1)
-        rates = (self.counts + 10 * prior) / (own.sum(axis=1, keepdims=True) + 10)
+        rates = (self.counts + _PRIOR_WORDS * prior) / (
+            own.sum(axis=1, keepdims=True) + _PRIOR_WORDS
+        )
         return np.asarray(-np.log(rates), np.float32)
 
     def state(self) -> State:
@@ -85,9 +89,10 @@ def _almost_never(seen: Array, expected: Array) -> Array:
     return (expected >= _MIN_EXPECTED) & (seen <= _TOLERANCE * expected)
 
 
-def _never_again(seen: Array, uses: Array) -> Array:
-    """The zeros of each row, if its `uses` seldom brought anything new (Good and Turing)."""
-    return (seen == 0) & ((seen == 1).sum(axis=1) + 1 <= _MAX_NOVELTY * uses)[:, None]
+def _unlikely_ever(seen: Array, uses: Array) -> Array:
+    """The zeros of each row, if the Good-Turing estimate leaves them almost no probability."""
+    seen_once = (seen == 1).sum(axis=1)
+    return (seen == 0) & (seen_once + 1 <= _MAX_UNSEEN_MASS * uses)[:, None]
 
 
 def _widened(array: Array, size: int, axes: int = 1) -> Array:
@@ -131,11 +136,11 @@ class _Counts:
         counts["beside"] += together
 
         no_pair, every = np.zeros((size, size), bool), np.ones(size, bool)
-        faults, _ = find_violations(
+        violations, _ = find_violations(
             trees.offsets, heads, labels, Constraints(no_pair, no_pair, every, every)
         )
-        np.add.at(counts["spans"], labels[faults[:, SPANS]], 1)
-        np.add.at(counts["intrudes"], labels[faults[:, INTRUDES]], 1)
+        np.add.at(counts["spans"], labels[violations[:, SPANS]], 1)
+        np.add.at(counts["intrudes"], labels[violations[:, INTRUDES]], 1)
 
         coarse, fine = tag_keys(trees)
         is_tagged = ~trees.tags().is_blank()
@@ -151,43 +156,50 @@ class _Counts:
 
     def rules(self) -> TreeRules:
         counts, labels = self.shapes, self.shapes["labels"]
-        shares, below_words = labels / labels.sum(), counts["directions"].sum(axis=0)
-        # Chance deals out the children of the words with one tag among those words.
-        words, children = self._by_tag(
-            [k for k, c in self.coarse_of.items() if k != c] + [_UNTAGGED]
-        )
+        label_shares = labels / labels.sum()
+        non_roots = counts["directions"].sum(axis=0)  # each label's uses under a word
+        # Chance would put half on each side, but a strong leaning is common, and no rule.
+        directions = _almost_never(counts["directions"], non_roots / 10)
+        directions[0] = False
+        keys, by_tag, totals = self._tag_rules(label_shares)
+        by_tag[:, non_roots == 0] = False  # any word may be all there is of a sentence
+        shapes = self._shape_rules(label_shares, non_roots)
+        return TreeRules(shapes, directions, keys, by_tag, totals)
+
+    def _shape_rules(self, label_shares: Array, non_roots: Array) -> Constraints:
+        counts = self.shapes
+        # Siblings by chance: the children of all words with one tag, dealt out among those words.
+        whole_tags = [key for key, coarse in self.coarse_of.items() if key != coarse]
+        words, children = self._by_tag([*whole_tags, _UNTAGGED])
         rates = children / np.maximum(words.sum(axis=1, keepdims=True), 1)
         siblings = children.T @ rates - np.diag(rates.sum(axis=0))
-        expected = Constraints(
-            np.outer(shares, below_words), siblings / (1 + np.eye(self.size)),
-            _CROSSING_CHANCE * below_words, _CROSSING_CHANCE * below_words,
-        )  # fmt: skip
+        crossings = _CROSSING_CHANCE * non_roots
         shapes = Constraints(
-            *map(_almost_never, (counts[name] for name in Constraints._fields), expected)
+            _almost_never(counts["under"], np.outer(label_shares, non_roots)),
+            _almost_never(counts["beside"], siblings / (1 + np.eye(self.size))),
+            _almost_never(counts["spans"], crossings),
+            _almost_never(counts["intrudes"], crossings),
         )
-        shapes.under[:, :-1] |= _never_again(counts["under"], labels)[:, :-1]
-        shapes.beside[:] &= shapes.beside.T  # whatever the rounding
-        # Chance would put half on each side, but a strong leaning is common, and no rule.
-        directions = _almost_never(counts["directions"], below_words / 10)
-        directions[0] = False
+        shapes.under[:, :-1] |= _unlikely_ever(counts["under"], counts["labels"])[:, :-1]
+        shapes.beside[:] &= shapes.beside.T  # symmetric, whatever the rounding
+        return shapes
 
-        own = {key: by_label[0] for key, by_label in self.tags.items()}
-        never = {key: _almost_never(seen, seen.sum() * shares) for key, seen in own.items()}
-        coarse = list(dict.fromkeys(self.coarse_of.values()))
-        totals = self._by_tag(coarse)
-        for key, unseen in zip(
-            coarse, _never_again(totals[0].T, totals[0].sum(axis=0)).T, strict=True
-        ):
-            never[key] |= unseen
-        rows = {key: never[key] for key in coarse}
-        for key, parent in self.coarse_of.items():
-            row = never[key] | (never[parent] & (own[key] == 0))
-            if (row != never[parent]).any():
+    def _tag_rules(self, label_shares: Array) -> tuple[HashIndex, Array, Array]:
+        """`tags`, `by_tag` and `counts` of the rules."""
+        seen = {key: by_label[0] for key, by_label in self.tags.items()}
+        barred = {key: _almost_never(own, own.sum() * label_shares) for key, own in seen.items()}
+        coarse_tags = list(dict.fromkeys(self.coarse_of.values()))
+        totals = self._by_tag(coarse_tags)
+        tags_by_label = totals[0].T
+        unlikely = _unlikely_ever(tags_by_label, tags_by_label.sum(axis=1)).T
+        rows = {key: barred[key] | row for key, row in zip(coarse_tags, unlikely, strict=True)}
+        # A whole tag inherits the bars of its coarse tag, but for labels that it was seen with.
+        for key, coarse in self.coarse_of.items():
+            row = barred[key] | (rows[coarse] & (seen[key] == 0))
+            if key != coarse and (row != rows[coarse]).any():
                 rows[key] = row
         by_tag = np.array([*rows.values(), np.zeros(self.size, bool)])
-        by_tag[:, below_words == 0] = False  # any word may be all there is of a sentence
-        keys = HashIndex(np.array(list(rows), np.uint64))
-        return TreeRules(shapes, directions, keys, by_tag, totals)
+        return HashIndex(np.array(list(rows), np.uint64)), by_tag, totals
 
     def relaxed(self, old: TreeRules) -> TreeRules:
         counts, size, keys = self.shapes, self.size, old.tags.keys.tolist()
