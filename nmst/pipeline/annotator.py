@@ -2,17 +2,15 @@
 
 from typing import Any, cast
 
-import numpy as np
-
 from nmst import archive
 from nmst.bundles.bundle import KIND, Bundle
 from nmst.bundles.record import language_in
 from nmst.core.arrays import Array
 from nmst.core.predictions import Predictions
-from nmst.core.sentences import Columns, Sentences
+from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
-from nmst.decoding.alternatives import find_trees
 from nmst.decoding.choices import Choices, find_choices
+from nmst.decoding.decoder import TreeDecoder
 from nmst.decoding.graph import GraphPredictor
 from nmst.errors import UsageError
 from nmst.machine.files import PathName, source_name
@@ -65,7 +63,7 @@ class Annotator:
     ) -> Predictions:
         """For one of `minibatches`.
 
-        `trusted_tags` marks the words whose given tags bear on the arcs, as all do with
+        `trusted_tags` marks the words whose given tags bear on arcs and lemmas, as all do with
         `options.trust_tags`.
         """
         # Kept arcs may lead to markup, so then it cannot be hidden.
@@ -81,24 +79,25 @@ class Annotator:
     def _predict(
         self, sentences: Sentences, options: Options, trusted_tags: Array | None
     ) -> Predictions:
-        seen, predictor = self._cleaned(sentences), self._predictor
-        view = self._stand_ins.applied(seen)  # the lemmatiser gets the real marks
+        bundle, cleaned = self.bundle, self._cleaned(sentences)
+        view = self._stand_ins.applied(cleaned)  # the lemmatiser gets the real marks
         if options.retag:  # a model that reads tags would merely copy the old ones
             blanks = Strings.repeated("_", sentences.word_count)
             view = view.with_columns(dict.fromkeys(_TAG_COLUMNS, blanks))
-        batch = self.bundle.model.encode(view, gold=False)
-        if not options.tree_flags and (options.tag_only or self.bundle.rules is None):
-            predicted = predictor.predict(batch)
+        batch = bundle.model.encode(view, gold=False)
+        if not options.tree_flags and (options.tag_only or bundle.rules is None):
+            predicted = self._predictor.predict(batch)
+            columns, _ = self._tags_and_lemmas(cleaned, predicted, options, trusted_tags)
             arcs = {} if options.tag_only else {n: predicted[n] for n in ("head", "deprel")}
-            return Predictions(sentences, self._word_columns(seen, predicted, options) | arcs)
-        predictor = cast(GraphPredictor, predictor)
+            return Predictions(sentences, columns | arcs)
+        predictor = cast(GraphPredictor, self._predictor)
         scores = predictor.score(batch)
-        tagged = Predictions(sentences, self._word_columns(seen, scores.tags, options))
-        tags = self._tags_for_rules(tagged, scores.tags, options, trusted_tags)
-        return find_trees(
-            tagged, tags, batch, scores, predictor, self.bundle.temperatures, self.bundle.rules,
-            keep_arcs=options.keep_arcs, confidence=options.confidence, kbest=options.kbest,
+        columns, believed = self._tags_and_lemmas(cleaned, scores.tags, options, trusted_tags)
+        decoder = TreeDecoder(
+            sentences, believed, batch, scores, predictor, bundle.temperatures, bundle.rules,
+            keep_arcs=options.keep_arcs,
         )  # fmt: skip
+        return decoder.predictions(columns, confidence=options.confidence, kbest=options.kbest)
 
     def choices(self, sentence: Sentences, kept: Array) -> Choices:
         """For one sentence that has a tree, with an MST model."""
@@ -114,40 +113,51 @@ class Annotator:
             return sentences
         return sentences.with_columns(cleaned_columns(sentences, "form"))
 
-    def _tags_for_rules(
+    def _tags_and_lemmas(
         self,
-        tagged: Predictions,
+        sentences: Sentences,
         predicted: dict[str, Strings],
         options: Options,
         trusted: Array | None,
-    ) -> Columns:
-        """The model's own tags, except where those that will be written are to be trusted."""
-        written = Columns(tagged.sentences.columns | tagged.columns)
-        if options.trust_tags or self.bundle.model.input_tags is not None:
-            return written
-        own = Columns({"form": written.column("form"), **predicted})
-        if trusted is None:
-            return own
-        mixed = {n: own.column(n).replaced(trusted, written.column(n)) for n in _TAG_COLUMNS}
-        return Columns(own.columns | mixed)
+    ) -> tuple[dict[str, Strings], Sentences]:
+        """The new columns, and the sentences with the tags that lemmas and rules go by.
 
-    def _word_columns(
-        self, sentences: Sentences, predicted: dict[str, Strings], options: Options
-    ) -> dict[str, Strings]:
-        """Tags and lemmas, where the input leaves them open."""
-        untagged = sentences.column("upos").is_blank()
-        columns = {}
-        for name in _TAG_COLUMNS:
-            if name in predicted:
-                given = sentences.column(name)
-                fill = np.logical_or(options.retag, untagged & given.is_blank())
-                if fill.any():
-                    columns[name] = given.replaced(fill, predicted[name])
-        lemmatizer = self.bundle.lemmatizer
-        if lemmatizer is not None and "lemma" in sentences.columns:
-            given = sentences.column("lemma")
-            fill = np.logical_or(options.retag, given.is_blank())
-            if fill.any():
-                lemmas = lemmatizer.lemmas(sentences.with_columns(columns))
-                columns["lemma"] = given.replaced(fill, lemmas)
-        return columns
+        Those are the model's own tags, except where the given ones are trusted.
+        """
+        predicted = {name: predicted[name] for name in _TAG_COLUMNS if name in predicted}
+        is_bare_text = sentences.spans is not None and sentences.replaced_fields.keys() <= {"form"}
+        overwrites = options.retag or is_bare_text
+        columns = dict(predicted) if overwrites else _filled_tags(sentences, predicted)
+        believed = columns
+        if not (overwrites or options.trust_tags or self.bundle.model.input_tags is not None):
+            believed = _own_or_trusted(sentences.with_columns(columns), predicted, trusted)
+        tagged, lemmatizer = sentences.with_columns(believed), self.bundle.lemmatizer
+        if lemmatizer is None or "lemma" not in sentences.columns:
+            return columns, tagged
+        if overwrites:
+            columns["lemma"] = lemmatizer.lemmas(tagged)
+        elif (is_open := sentences.column("lemma").is_blank()).any():
+            columns["lemma"] = sentences.column("lemma").replaced(
+                is_open, lemmatizer.lemmas(tagged)
+            )
+        return columns, tagged
+
+
+def _filled_tags(sentences: Sentences, predicted: dict[str, Strings]) -> dict[str, Strings]:
+    """The columns that change if the blank tags of words with no UPOS are filled in."""
+    is_untagged, columns = sentences.column("upos").is_blank(), {}
+    for name, tags in predicted.items():
+        given = sentences.column(name)
+        if (is_open := is_untagged & given.is_blank()).any():
+            columns[name] = given.replaced(is_open, tags)
+    return columns
+
+
+def _own_or_trusted(
+    written: Sentences, predicted: dict[str, Strings], trusted: Array | None
+) -> dict[str, Strings]:
+    columns = {}
+    for name in _TAG_COLUMNS:
+        own = predicted[name] if name in predicted else Strings.repeated("_", written.word_count)
+        columns[name] = own if trusted is None else own.replaced(trusted, written.column(name))
+    return columns

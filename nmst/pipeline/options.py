@@ -74,9 +74,8 @@ class Options:
         keys = self.text_field, self.id_field, self.lang_field
         if keys != (None, None, None) and self.format != "jsonl":
             raise UsageError("--text-field, --id-field and --lang-field need --from jsonl")
-        if self.trust_tags and (self.retag or self.tag_only):
-            cause = "--retag replaces the tags" if self.retag else "--tag-only does not parse"
-            raise UsageError(f"{cause}, so --trust-tags has no use")
+        if self.trust_tags and self.retag:
+            raise UsageError("--retag replaces the tags, so --trust-tags has no use")
         if self.tag_only and self.enhanced:
             raise UsageError("--tag-only does not parse, so --enhanced has no use")
         if self.tag_only and self.tree_flags:

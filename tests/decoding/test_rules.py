@@ -8,10 +8,9 @@ import pytest
 from nmst import archive
 from nmst.bundles.bundle import Bundle
 from nmst.core.batch import Batch
-from nmst.core.predictions import Predictions
 from nmst.core.strings import Strings
 from nmst.core.vocab import Vocab
-from nmst.decoding.alternatives import find_trees
+from nmst.decoding.decoder import TreeDecoder
 from nmst.decoding.graph import GraphPredictor, Scores
 from nmst.decoding.labels import Labels
 from nmst.decoding.probabilities import Temperatures
@@ -56,7 +55,7 @@ def rules():
     return TreeRules.learn([treebank()], LABELS)
 
 
-def parse(rules, text, arcs, labels, guessed=None, **options):
+def parse(rules, text, arcs, labels, guessed=None, keep_arcs=False, **options):
     """`arcs` are {(word, head): score}, and `labels` {word: {label: score}}. Others score -9."""
     given = sentences(text)
     size = given.word_count + 1
@@ -67,11 +66,11 @@ def parse(rules, text, arcs, labels, guessed=None, **options):
         by_word[word, list(scores)] = list(scores.values())
     tags = {"upos": Strings.from_list(guessed.split())} if guessed else {}
     scores = Scores(block.ravel(), lambda rows, _: by_word[rows], tags)
-    options = {"keep_arcs": False, "confidence": False, "kbest": None} | options
-    found = find_trees(
-        Predictions(given, {}), given, Batch.from_words(given.offsets, {}), scores,
-        GraphPredictor(None, LABELS), Temperatures(), rules, **options,
+    decoder = TreeDecoder(
+        given, given, Batch.from_words(given.offsets, {}), scores, GraphPredictor(None, LABELS),
+        Temperatures(), rules, keep_arcs=keep_arcs,
     )  # fmt: skip
+    found = decoder.predictions({}, **{"confidence": False, "kbest": None} | options)
     pairs = zip(found.columns["head"].to_list(), found.columns["deprel"].to_list(), strict=True)
     return " ".join(map("/".join, pairs)), found, block
 

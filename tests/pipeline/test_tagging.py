@@ -68,12 +68,13 @@ def arcs(conllu):
     return [row[6:8] for rows in word_rows(conllu) for row in rows]
 
 
-def test_given_tags_bear_on_the_arcs_only_if_they_are_trusted(cli):
+def test_given_tags_bear_on_arcs_and_lemmas_only_if_they_are_trusted(cli):
     bare = without(DEMO_DEV.read_text("utf-8"), {LEMMA, UPOS, XPOS, FEATS})
     mistagged = re.sub(r"(?m)^(\d+\t[^\t]+\t_\t)_", r"\1X", bare)
-    expected = arcs(cli("parse", stdin=bare).stdout)
+    untagged = cli("parse", stdin=bare).stdout
+    expected = arcs(untagged)
     kept = cli("parse", stdin=mistagged).stdout
-    assert arcs(kept) == expected
+    assert without(kept, {UPOS}) == without(untagged, {UPOS, XPOS, FEATS})
     assert {row[UPOS] for rows in word_rows(kept) for row in rows} == {"X"}
     assert arcs(cli("parse", "--trust-tags", stdin=mistagged).stdout) != expected
     assert cli("parse", "--trust-tags", "--retag", stdin=bare).exit_code == 2
