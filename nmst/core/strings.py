@@ -62,6 +62,12 @@ def _read_numbers(data: Array, starts: Array, ends: Array, numbers: Array) -> No
 
 
 @kernel
+def _find_blanks(data: Array, starts: Array, ends: Array, blank: Array) -> None:
+    for i in range(len(starts)):
+        blank[i] = ends[i] - starts[i] == 1 and data[np.uint64(starts[i])] == _UNDERSCORE
+
+
+@kernel
 def _find_bytes(data: Array, starts: Array, ends: Array, wanted: Array, found: Array) -> None:
     for i in range(len(starts)):
         for first in range(starts[i], ends[i] - len(wanted) + 1):
@@ -187,9 +193,8 @@ class Strings:
 
     def is_blank(self) -> Array:
         """Which strings are `_`, the value of an unspecified field."""
-        blank: Array = self.sizes == 1
-        if len(self.data):
-            blank &= self.data.take(self.starts, mode="clip") == _UNDERSCORE
+        blank = np.empty(len(self.starts), bool)
+        _find_blanks(self.data, self.starts, self.ends, blank)
         return blank
 
     def numbers(self) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.predictions import Predictions
-from nmst.core.sentences import Sentences
+from nmst.core.sentences import Columns, Sentences
 from nmst.core.strings import Strings
 
 WORD_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "start", "end")
@@ -20,15 +20,17 @@ class Column(NamedTuple):
 
 
 def word_columns(predictions: Predictions, confidence: bool, deps: bool) -> dict[str, Column]:
-    sentences = predictions.sentences.with_columns(predictions.columns)
+    sentences = predictions.sentences
+    written = Columns(sentences.columns | predictions.columns)
     count, lengths = sentences.word_count, sentences.lengths
     never, always = np.zeros(count, bool), np.ones(count, bool)
 
     def strings(name: str) -> Column:
-        return Column(sentences.column(name), sentences.column(name).is_blank())
+        values = written.column(name)
+        return Column(values, values.is_blank())
 
     forms, lemmas = strings("form"), strings("lemma")
-    heads = sentences.column("head").numbers()
+    heads = written.column("head").numbers()
     spans = np.zeros((count, 2), np.int64) if sentences.spans is None else sentences.spans
     columns = {
         "id": Column(np.arange(1, count + 1) - sentences.offsets[:-1].repeat(lengths), never),

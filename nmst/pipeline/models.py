@@ -33,10 +33,18 @@ class ModelCache:
         self._limit, self._grows, self._lock = limit, grows, threading.Lock()
         self._loaded: OrderedDict[str, Annotator] = OrderedDict()
         self._dropped: set[str] = set()
+        self._latest: tuple[PathName, Annotator | None] = "", None  # a call asks many times
 
-    @delays_forks
     def annotator(self, path: PathName, data: bytes | None = None) -> Annotator:
         """`data` stands for the file, if it has been read already."""
+        latest_path, latest = self._latest
+        if latest is None or path != latest_path:
+            latest = self._find(path, data)
+            self._latest = path, latest
+        return latest
+
+    @delays_forks
+    def _find(self, path: PathName, data: bytes | None) -> Annotator:
         key = os.path.abspath(path)
         with self._lock:
             if key not in self._loaded:

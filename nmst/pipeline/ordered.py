@@ -6,6 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -87,7 +88,7 @@ class Pool:
         None says that the input has paused: it comes out, after the results before it, without
         waiting for more. An error too comes after those.
         """
-        work = delays_forks(work)
+        work = partial(_run, work)
         failures: list[Exception] = []
 
         def until_failure() -> Iterator[Any]:
@@ -127,6 +128,11 @@ class Pool:
             for _, job, process in waiting:
                 if process == os.getpid():
                     job.cancel()
+
+
+@delays_forks
+def _run(work: Callable[[Any], Any], item: Any) -> Any:
+    return work(item)
 
 
 NO_POOL = Pool(1)
