@@ -103,16 +103,16 @@ class Repairer:
         return is_penalised
 
     def _repair(
-        self, trees: Trees, chosen: Array, violations: Array, is_penalised: Array, head_counts: Array,
-        arcs: Array | None,
+        self, trees: Trees, chosen: Array, violations: Array, is_penalised: Array,
+        head_counts: Array, arcs: Array | None,
     ) -> Array:  # fmt: skip
-        """Updates `trees` and `violations`. Gives those of the chosen trees that still break a rule."""
+        """Updates `trees` and `violations`. Gives the chosen trees that still break a rule."""
         rows, offsets = gather_sequences(trees.offsets, chosen)
         heads, labels = trees.heads[rows].astype(np.int64), trees.labels[rows].astype(np.int64)
         choices = self._choices(trees.words[rows], heads, head_counts[rows], arcs)
         remaining = repair_trees(
-            offsets, heads, labels, violations[rows], is_penalised[rows], choices, self._rules.shapes,
-            self._predictor.labels.single_root, _PENALTY, _MAX_SEARCH_NODES,
+            offsets, heads, labels, violations[rows], is_penalised[rows], choices,
+            self._rules.shapes, self._predictor.labels.single_root, _PENALTY, _MAX_SEARCH_NODES,
         )  # fmt: skip
         trees.heads[rows], trees.labels[rows], violations[rows] = heads, labels, remaining
         violating_words = np.flatnonzero(remaining) // KINDS

@@ -22,7 +22,7 @@ def test_the_pruned_model_has_blocks_for_the_kernels_to_skip():
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_trees(cli, model):
-    parsed = cli("parse", model.with_name("input.conllu"), "-m", model)
+    parsed = cli("parse", model.with_name("input.conllu"), "-m", model, "--trust-tags")
     assert parsed.stdout == model.with_suffix(".conllu").read_text("utf-8")
 
 
