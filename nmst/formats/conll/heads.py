@@ -6,6 +6,7 @@ from nmst.core.arrays import Array
 from nmst.core.sentences import Sentences
 from nmst.core.strings import BLANK, NOT_A_NUMBER
 from nmst.errors import InputError
+from nmst.machine.jit import kernel
 
 
 def head_faults(
@@ -49,9 +50,27 @@ def head_faults(
 def checked_heads(sentences: Sentences, *, partial: bool = False) -> Array:
     """Each word's sentence-local head. Raises the first fault."""
     heads = sentences.column("head").numbers()
-    for fault in head_faults(sentences, heads, partial=partial).values():
-        raise fault
+    visitors = np.zeros(len(heads), np.int32)
+    if not _are_trees(sentences.offsets, heads, partial, visitors):
+        raise next(iter(head_faults(sentences, heads, partial=partial).values()))
     return heads
+
+
+@kernel
+def _are_trees(offsets: Array, heads: Array, partial: bool, visitors: Array) -> bool:
+    """Quicker than `head_faults`. `visitors` notes whose walk up first passed a word."""
+    for sentence in range(len(offsets) - 1):
+        before, length = offsets[sentence] - 1, offsets[sentence + 1] - offsets[sentence]
+        for start in range(1, length + 1):
+            id = start
+            while id > 0 and not visitors[before + id]:
+                visitors[before + id] = start
+                id = heads[before + id]
+                if id > length or id == NOT_A_NUMBER or (id == BLANK and not partial):
+                    return False
+                if id > 0 and visitors[before + id] == start:
+                    return False
+    return True
 
 
 def _in_cycle(parents: Array, longest: int) -> Array:

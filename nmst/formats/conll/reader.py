@@ -9,9 +9,10 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.sentences import Layout, Multiwords, Sentences
-from nmst.core.strings import Strings, byte_array
+from nmst.core.strings import Strings
 from nmst.errors import InputError
 from nmst.formats import COLUMN_FORMATS, TEXT_FORMATS
+from nmst.formats.conll.byte_search import find_line_ends
 from nmst.formats.conll.faults import fault_error
 from nmst.formats.conll.scanner import HEADER_START, MAX_LINE_BYTES, Scan, scan
 from nmst.machine.files import PathName, plain_suffix, read_blocks, source_name
@@ -44,11 +45,12 @@ def read_file(
     *,
     encoding: str | None = None,
     choices: Collection[str] = COLUMN_FORMATS,
+    block_bytes: int | None = None,
 ) -> Iterator[Sentences]:
     """Chunks of a file, none empty. `choices` are the values of --from that a hint may name."""
     if isinstance(path, InMemory):
         return path.read(on_error)
-    blocks = read_blocks(path, BLOCK_BYTES, encoding=encoding)
+    blocks = read_blocks(path, block_bytes or BLOCK_BYTES, encoding=encoding)
     return read_stream(blocks, source_name(path), layout_of(path, format), on_error, choices)
 
 
@@ -92,8 +94,8 @@ def read_stream(
             layout, line = declared, 2
             del pending[: pending.index(b"\n") + 1]
 
-        raw = byte_array(pending)
-        line_ends = (raw == ord("\n")).nonzero()[0]
+        raw = np.frombuffer(pending, np.uint8)
+        line_ends = find_line_ends(raw)
         if len(raw) - (line_ends[-1] + 1 if len(line_ends) else 0) > MAX_LINE_BYTES:
             line_ends, in_long_line = np.concatenate([line_ends, [len(raw)]]), True
         found = scan(raw, line_ends, _undecodable(pending, line_ends), layout, skipping)
@@ -115,7 +117,7 @@ def read_stream(
 
         skipping = found.skipping or in_long_line
         line += found.lines_done - in_long_line
-        del pending[: line_starts[found.lines_done]]
+        pending = pending[line_starts[found.lines_done] :]  # a copy, since `raw` holds on to it
         # A huge sentence is scanned again only once it has doubled, to keep the time linear.
         rescan_size = 2 * len(pending) if len(pending) > 2 * MAX_LINE_BYTES else 0
     if pending:
@@ -143,16 +145,16 @@ def _declared_layout(start: bytearray, source: str) -> Layout | None:
 def _undecodable(data: bytearray, line_ends: Array) -> Array:
     """For each line, its first byte that is not UTF-8, or 0."""
     bad_bytes = np.zeros(len(line_ends), np.int64)
-    whole_lines = data[: line_ends[-1]] if len(line_ends) else data[:0]
-    if _first_bad_byte(whole_lines):
-        bad_bytes[:] = [_first_bad_byte(line) for line in whole_lines.split(b"\n")]
+    size = line_ends[-1] if len(line_ends) else 0
+    if not data.isascii() and _first_bad_byte(memoryview(data)[:size]):
+        bad_bytes[:] = [_first_bad_byte(line) for line in data[:size].split(b"\n")]
         bad_bytes[np.diff(line_ends, prepend=-1) > MAX_LINE_BYTES + 1] = 0  # cut anywhere
     return bad_bytes
 
 
-def _first_bad_byte(data: bytearray) -> int:
+def _first_bad_byte(data: bytearray | memoryview) -> int:
     try:
-        data.decode()
+        str(data, "utf-8")
     except UnicodeDecodeError as error:
         return data[error.start]
     return 0

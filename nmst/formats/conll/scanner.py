@@ -7,7 +7,9 @@ import numpy as np
 from nmst.core.arrays import Array
 from nmst.core.sentences import MAX_WORDS, Layout
 from nmst.core.strings import byte_array
+from nmst.formats.conll.byte_search import matches, note_bits
 from nmst.machine.jit import inlined, int64, kernel
+from nmst.nn.simd.memory import BLOCK, copy_block
 
 MAX_LINE_BYTES = 1 << 20
 MAX_SENTENCE_BYTES = 32 << 20
@@ -102,11 +104,17 @@ def _copy_line(
 ) -> tuple[int, int]:
     """Notes where each field ends. Gives the number of fields, and whether there was a CR.
 
-    No branch depends on a byte, since a CPU cannot guess where the tabs are. Unsigned indices
-    spare numba its check for negative ones.
+    It goes a BLOCK at a time where `raw` has one left, and may then copy more than the line.
+    Unsigned indices spare numba its check for negative ones.
     """
-    count = returns = 0
-    for step in range(end - start):
+    count = returns = done = int64(0)
+    while start + done < end and start + done + BLOCK <= len(raw):
+        copy_block(data, begin + done, raw, start + done)
+        in_line = (1 << min(end - start - done, BLOCK)) - 1
+        count = note_bits(matches(raw, start + done, _TAB) & in_line, done, tabs, count)
+        returns |= matches(raw, start + done, _CR) & in_line
+        done += BLOCK
+    for step in range(done, end - start):
         data[np.uint64(begin + step)] = byte = raw[np.uint64(start + step)]
         tabs[np.uint64(count)] = step
         count += byte == _TAB

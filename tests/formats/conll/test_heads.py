@@ -1,8 +1,10 @@
 import itertools
 
+import numpy as np
 import pytest
 
-from nmst.formats.conll.heads import head_faults
+from nmst.errors import InputError
+from nmst.formats.conll.heads import checked_heads, head_faults
 from nmst.formats.conll.reader import read_bytes
 from tests.columns import chain_sentence, word_line
 
@@ -31,6 +33,14 @@ def test_every_assignment_of_heads_to_four_words(partial, single_root):
         or ("_" in case and not partial)
         or (case.count(0) > 1 and single_root)
     ]
+    faults = head_faults(sentences, heads, partial=partial)
+    for index in range(0, len(cases), 7):
+        sentence = sentences.select(np.array([index]))
+        if index in faults:
+            with pytest.raises(InputError, match=faults[index].cause):
+                checked_heads(sentence, partial=partial)
+        else:
+            assert len(checked_heads(sentence, partial=partial)) == len(cases[index])
 
 
 def test_the_deepest_chain_and_the_longest_cycle():
