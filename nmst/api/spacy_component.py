@@ -90,7 +90,7 @@ class Component:
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         """The model file. A pipeline that picks a model for each text has none."""
-        if "model" in exclude or len(self._parser._models.paths) > 1:
+        if "model" in exclude or self._parser._models.chooses:
             return b""
         return self._parser._models.first.file[0]
 
