@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from nmst.api.documents import Document, Phrase, Sentence, Word
     from nmst.api.evaluation import evaluate
     from nmst.api.parser import Parser, load
+    from nmst.api.search import search
     from nmst.api.show import show
     from nmst.api.tables import to_pandas
     from nmst.api.training import train
@@ -23,6 +24,7 @@ __all__ = [
     "Word",
     "evaluate",
     "load",
+    "search",
     "show",
     "to_pandas",
     "train",
@@ -34,6 +36,7 @@ _MODULES = {
     "load": "parser",
     "train": "training",
     "evaluate": "evaluation",
+    "search": "search",
     "show": "show",
     "to_pandas": "tables",
     **dict.fromkeys(["Document", "Sentence", "Phrase", "Word"], "documents"),

@@ -22,6 +22,7 @@ LIBRARIES = {
     "safetensors",
     "threadpoolctl",
     "requests",
+    "urllib3",
     "platformdirs",
     "filelock",
     "lark",

@@ -13,7 +13,10 @@ from nmst.cli.process import silence
 from nmst.errors import InputError, UsageError
 
 # Each is the function `command` in the module of its name.
-_COMMANDS = ("train", "parse", "eval", "embed-prep", "show", "edit", "serve", "info", "get")
+_COMMANDS = (
+    "train", "parse", "eval", "embed-prep", "show", "search", "edit", "serve", "info",
+    "get",
+)  # fmt: skip
 
 
 class _LogHandler(logging.Handler):
