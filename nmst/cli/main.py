@@ -14,7 +14,7 @@ from nmst.errors import InputError, UsageError
 
 # Each is the function `command` in the module of its name.
 _COMMANDS = (
-    "train", "parse", "eval", "embed-prep", "show", "search", "edit", "serve", "info",
+    "train", "parse", "eval", "embed-prep", "show", "search", "check", "edit", "serve", "info",
     "get",
 )  # fmt: skip
 

@@ -176,8 +176,8 @@ def _with_held_out(data: Treebank) -> Treebank:
 
 
 def _refuse_repeats(train: Corpus, dev: Sentences, source: str) -> None:
-    learned = np.concatenate([_sentence_keys(window) for window in train.windows()])
-    is_repeat = np.isin(_sentence_keys(dev), learned)
+    learned = np.concatenate([sentence_keys(window) for window in train.windows()])
+    is_repeat = np.isin(sentence_keys(dev), learned)
     if dev.lengths[is_repeat].sum() > _MOST_REPEATED * dev.word_count:
         raise InputError(
             f"{is_repeat.sum():,} of its {len(dev):,} sentences are in the training data too, "
@@ -188,7 +188,7 @@ def _refuse_repeats(train: Corpus, dev: Sentences, source: str) -> None:
         )
 
 
-def _sentence_keys(sentences: Sentences) -> Array:
+def sentence_keys(sentences: Sentences) -> Array:
     """A hash of each sentence's forms, in their order."""
     starts = sentences.offsets[:-1]
     positions = np.arange(sentences.word_count) - starts.repeat(sentences.lengths)

@@ -92,6 +92,11 @@ class Runs:
             record["silver"] = {"sentences": len(data.silver), "words": data.silver_words}
         return replace(bundle, record=record, temperatures=temperatures)
 
+    def fold_model(self, data: Treebank, test: Sentences) -> Bundle:
+        """The network alone, with its probabilities calibrated on `test`."""
+        bundle, _ = self._fit(data, "fold", with_parts=False)
+        return replace(bundle, temperatures=self._calibrated(bundle, test))
+
     def clean_up(self) -> None:
         for checkpoint in self._checkpoints:
             checkpoint.remove()

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from nmst.core.arrays import Array
 from nmst.core.batch import Batch
 from nmst.core.sentences import Sentences
 from nmst.core.state import State
@@ -109,6 +110,10 @@ class Joint(Model):
         Y, back_encoder = self.encoder.forward(self.params, batch, rng)
         loss, dY = self._heads.backprop(Y, batch)
         return loss + back_encoder(dY)
+
+    def tag_scores(self, batch: Batch) -> Array:
+        """(W, C): of each tag of the tagset, for each word."""
+        return self._heads.tag_scores(self.encoder.forward(self.params, batch, None)[0], batch)
 
     def predictor(self) -> GraphPredictor:
         encoder = self.encoder.quantised(self.params)
