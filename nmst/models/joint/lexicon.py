@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -18,11 +19,12 @@ from nmst.core.type_counts import TypeCounts
 from nmst.machine.jit import kernel
 from nmst.models.joint.tagset import atom_keys
 from nmst.nn.embed import embed, sum_rows
-from nmst.nn.param import Params, Weight, embeddings
+from nmst.nn.param import Param, Params, Weight, embeddings, widened
 
 _PREFIXES, _SUFFIXES = 4, 5
 _TABLE_WEIGHTS = {"subwords": 0.5}  # others count fully
 _SURE_USES = 3  # in silver trees, where one use may be a mistake
+_RANDOM_ROWS = 1000  # the commonest of each table
 _NO_KEY = np.uint64(0)
 ROOT_KEY = np.uint64(1)
 _SHAPES = {"Lu": "X", "Lt": "X", "Ll": "x", "Lo": "o", "Lm": "o", "Nd": "d"}
@@ -163,8 +165,15 @@ class Lexicon:
         return grown
 
     def weights(self, width: int, deviation: float) -> dict[str, Weight]:
+        """Rare rows start at zero. They move little, so a file would hold mostly their noise."""
+
+        def start(rows: int, rng: np.random.Generator) -> Param:
+            common = embeddings(min(rows, _RANDOM_ROWS), width, deviation).start(rng)
+            return widened(common, (rows, width))
+
         return {
-            name: embeddings(len(rows), width, deviation) for name, rows in self.indexes.items()
+            name: Weight((len(rows), width), partial(start, len(rows)), is_table=True)
+            for name, rows in self.indexes.items()
         }
 
     def look_up(self, types: WordTypes) -> dict[str, Array]:
