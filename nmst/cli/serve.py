@@ -13,7 +13,7 @@ from nmst.errors import missing_extra
     "models",
     multiple=True,
     metavar="MODEL",
-    help="May be repeated; the first is the default.  [default: the bundled English model]",
+    help="May be repeated; the first is the default.  [default: one for each language]",
 )
 @click.option(
     "--host",
@@ -32,6 +32,8 @@ from nmst.errors import missing_extra
 @options.threads
 def command(models: tuple[str, ...], host: str, port: int, threads: int | None) -> None:
     """Parse over HTTP, by UDPipe's REST API, with a page for trying it.
+
+    A request that names no model gets that of its language, or else the first.
 
     There is no login: whoever can reach the address can use the models.
     """

@@ -19,17 +19,19 @@ from nmst.errors import InputError
 from nmst.formats.pictures.browser import page_parts
 from nmst.formats.pictures.text import visible
 
-_FAREWELL_SECONDS = 60  # for the requests that are running when the signal comes
+_SHUTDOWN_SECONDS = 60  # for the requests that are running when the signal comes
 _IDLE_SECONDS = 75
 _LONGEST_ADDRESS = 1 << 16  # a GET carries its text there
 
+
+def _is_our_fault(entry: logging.LogRecord) -> bool:
+    """A client that speaks no HTTP, or hangs up, is not worth a line in the log."""
+    error = entry.exc_info[1] if entry.exc_info else None
+    return not isinstance(error, HttpProcessingError | ConnectionError)
+
+
 _log = logging.getLogger(__name__)
-# A client that speaks no HTTP, or hangs up, is no fault of ours.
-_log.addFilter(
-    lambda entry: (
-        not isinstance((entry.exc_info or [0, 0])[1], HttpProcessingError | ConnectionError)
-    )
-)
+_log.addFilter(_is_our_fault)
 
 
 def run(app: web.Application, host: str, port: int, on_ready: Callable[[str], None]) -> None:
@@ -50,12 +52,12 @@ def run(app: web.Application, host: str, port: int, on_ready: Callable[[str], No
 @asynccontextmanager
 async def hosted(app: web.Application, host: str, port: int) -> AsyncIterator[str]:
     """Gives the address. On leaving, the requests that have begun may finish."""
-    running, is_leaving = 0, False
+    running, is_stopping = 0, False
 
     @web.middleware
     async def counted(request: web.Request, handler: Handler) -> web.StreamResponse:
         nonlocal running
-        if is_leaving:
+        if is_stopping:
             raise web.HTTPServiceUnavailable(text="the server is stopping\n")
         running += 1
         try:
@@ -68,7 +70,7 @@ async def hosted(app: web.Application, host: str, port: int) -> AsyncIterator[st
     runner = web.AppRunner(
         app, access_log=None, logger=_log, handler_cancellation=True,
         keepalive_timeout=_IDLE_SECONDS, max_line_size=_LONGEST_ADDRESS,
-        shutdown_timeout=_FAREWELL_SECONDS,
+        shutdown_timeout=_SHUTDOWN_SECONDS,
     )  # fmt: skip
     await runner.setup()
     site = web.SockSite(runner, listener, backlog=1024)
@@ -77,11 +79,11 @@ async def hosted(app: web.Application, host: str, port: int) -> AsyncIterator[st
         name = f"[{host}]" if ":" in host else host
         yield f"http://{name}:{listener.getsockname()[1]}/"
     finally:
-        is_leaving = True
+        is_stopping = True
         await site.stop()
         # The runner would wait too, but read no more of a body that is still arriving.
         with suppress(TimeoutError):
-            async with asyncio.timeout(_FAREWELL_SECONDS):
+            async with asyncio.timeout(_SHUTDOWN_SECONDS):
                 while running:
                     await asyncio.sleep(0.02)
         await runner.cleanup()
@@ -92,9 +94,8 @@ def _listener(host: str, port: int) -> socket.socket:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         return socket.create_server(address, family=family)
     except OSError as error:
-        cause = (
-            error.strerror if isinstance(error, socket.gaierror) else os.strerror(error.errno or 0)
-        )
+        is_unknown_host = isinstance(error, socket.gaierror)
+        cause = error.strerror if is_unknown_host else os.strerror(error.errno or 0)
         raise InputError(f"cannot listen on {host}, port {port}: {cause}") from None
 
 

@@ -10,9 +10,26 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import pytest
+
 from nmst.bundles.names import BUNDLED_MODEL
+from nmst.bundles.record import write_with_record
 from nmst.pipeline.annotator import Annotator
 from nmst.web.hosting import hosted
+
+GERMAN = "Das Boot ist schon abgefahren, und wir müssen bis morgen früh auf das nächste warten."
+
+
+@pytest.fixture
+def languages(tiny_model, tmp_path, monkeypatch):
+    """English, and tiny stand-ins for German and French, as the only built-in models."""
+    paths = {"en": Path(BUNDLED_MODEL)}
+    for code in ("de", "fr"):
+        paths[code] = tmp_path / f"{code}.nmst"
+        write_with_record(
+            tiny_model("joint"), paths[code], {"lang": code, "treebank": f"{code}_gsd"}
+        )
+    monkeypatch.setattr("nmst.bundles.names.built_in", lambda: dict(paths))
 
 
 @cache
@@ -21,13 +38,13 @@ def annotator(path=BUNDLED_MODEL):
 
 
 @contextmanager
-def running(app):
+def running(app, port=0):
     """Gives the address."""
     ready = queue.Queue()
 
     async def main():
         stop = asyncio.Event()
-        async with hosted(app, "127.0.0.1", 0) as address:
+        async with hosted(app, "127.0.0.1", port) as address:
             ready.put((address, asyncio.get_running_loop(), stop))
             await stop.wait()
 

@@ -2,26 +2,28 @@
 
 import http.client
 import json
+import re
 import signal
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import pytest
-from playwright.sync_api import expect
 
 from nmst.errors import InputError
+from nmst.pipeline.annotator import Annotator
 from nmst.web.server import app, work
-from nmst.web.server.models import load_models
+from nmst.web.server.models import Offer
 from nmst.web.server.task import read_task
-from tests.browser import browser, downloaded, page, texts  # noqa: F401
-from tests.formats.pictures.sentences import HOSTILE
 from tests.paths import CLEAN, INPUTS
-from tests.web.hosts import address_of, fetch, running
+from tests.web.hosts import GERMAN, address_of, fetch, languages, running  # noqa: F401
 
 STORY = "  We can't go to the café.  It's\tlate!\n\nNobody saw\u2003it go.\n"
+MARKUP = "<html><body><p>It is late.</p></body></html>"
+SPANISH = "El barco ya había salido cuando llegamos al puerto, y tuvimos que esperar hasta mañana."
 TREES = CLEAN.read_text("utf-8")
 ALL = {"tokenizer": "", "tagger": "", "parser": ""}
 FORM = {"Content-Type": "application/x-www-form-urlencoded"}
@@ -30,7 +32,7 @@ LINEAR = INPUTS.parent / "released" / "1" / "linear.nmst"
 
 @pytest.fixture(scope="module")
 def models():
-    return load_models(["bundled", str(LINEAR)])
+    return Offer(["bundled", str(LINEAR)])
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +49,12 @@ def process(address, data, **parameters):
 def columns(conllu, *indices):
     rows = [line.split("\t") for line in conllu.splitlines() if line[:1].isdigit()]
     return [[row[index] for index in indices] for row in rows]
+
+
+def comparable(answer):
+    if isinstance(answer, InputError):
+        return str(answer)
+    return "".join(answer.result), answer.models, answer.warnings
 
 
 def begun(address, length, sent=b"", more=""):
@@ -147,6 +155,8 @@ def test_a_bad_request_gets_its_cause(address, body, headers, cause):
     [
         (ALL | {"tokenizer": "ranges"}, [STORY, "", "no end", " \n", "Two. Of them.", "\r"]),
         (ALL | {"tokenizer": "presegmented", "output": "plaintext"}, ["a\nb", "\nc\r", STORY]),
+        (ALL, [STORY, GERMAN, MARKUP, STORY, "\ufeffa"]),
+        ({"input": "horizontal", "parser": ""}, ["It is late", GERMAN, "So"]),
         ({"input": "horizontal", "parser": ""}, ["a b\n\nc", "", "d"]),
         ({"parser": ""}, [TREES, TREES.strip(), TREES.replace("\n", "\r\n")]),
         ({"parser": ""}, [TREES, "1\tbad", TREES]),
@@ -156,8 +166,8 @@ def test_a_bad_request_gets_its_cause(address, body, headers, cause):
 )
 def test_requests_that_share_a_batch_get_what_they_would_alone(models, parameters, batch):
     task = read_task(parameters, models)
-    alone = [work.results(task, [data])[0] for data in batch]
-    assert list(map(str, work.results(task, batch))) == list(map(str, alone))
+    alone = [work._alone(task, data) for data in batch]
+    assert list(map(comparable, work.answers(task, batch))) == list(map(comparable, alone))
     assert sum(isinstance(each, InputError) for each in alone) <= 1
 
 
@@ -190,7 +200,7 @@ def test_overload_gets_503_and_a_vanished_client_frees_its_share(models, monkeyp
     monkeypatch.setattr(app, "_MOST_LONG_CHARACTERS", 10_000)
     with running(app.server_app(models, 2)) as address:
         with monkeypatch.context() as patch:
-            patch.setattr(work, "result", stuck)
+            patch.setattr(work.Job, "render", stuck)
             client = begun(address, len(body), body)
             assert has_begun.wait(60)
         assert fetch(address, "/process", body)[0] == 503
@@ -222,19 +232,84 @@ def test_a_port_in_use_is_reported(address, cli):
     assert result.exit_code == 1 and "already in use" in result.stderr
 
 
-def test_the_page_shows_trees_a_table_and_conllu(address, page):
-    text = f"Mira saw the kite.\n\n{HOSTILE[0]}"
-    page.goto(address)
-    expect(page.locator("#model option")).to_have_text(["english-ewt", "linear"], timeout=30_000)
-    page.fill("#text", text)
-    page.keyboard.press("Control+Enter")
-    page.wait_for_selector(".word")
-    assert texts(page, ".deprel")[:5] == ["nsubj", "root", "det", "obj", "punct"]
-    page.click("#view-table")
-    assert texts(page, "td")[:7] == ["1", "Mira", "Mira", "PROPN", "NNP", "2 saw", "nsubj"]
-    assert downloaded(page, "#download").decode() == process(address, text, **ALL)
-    assert page.locator("img").count() == 0
-    page.select_option("#model", "linear")
-    expect(page.locator("td").nth(3)).to_have_text("_", timeout=30_000)
-    page.select_option("#input", "conllu")
-    expect(page.locator("#summary.wrong")).to_contain_text("not a CoNLL file", timeout=30_000)
+def test_the_printed_address_works_with_a_slash_added_as_udpipe_s_client_does(address):
+    assert fetch(address, "//models") == fetch(address, "/models")
+    body = "tokenizer&output=plaintext&data=Hi."
+    assert fetch(address, "//process", body, FORM)[1]["result"] == "Hi."
+
+
+@pytest.mark.parametrize("method", [b"GET", b"POST"])
+def test_an_address_may_hold_raw_utf8_and_nothing_else(address, method):
+    def get(data):
+        with socket.create_connection(("127.0.0.1", urlsplit(address).port), timeout=60) as client:
+            target = b"/process?tokenizer&output=plaintext&data=" + data
+            client.sendall(method + b" " + target + b" HTTP/1.1\r\nHost: x\r\n\r\n")
+            with closing(http.client.HTTPResponse(client)) as response:
+                response.begin()
+                return response.status, response.read().decode()
+
+    status, body = get("voilà\xa0Привет+中%C3%A9".encode())
+    assert (status, json.loads(body)["result"]) == (200, "voilà\xa0Привет 中é")
+    assert get(b"caf\xe9") == (400, "the parameters are not UTF-8\n")
+
+
+@pytest.fixture
+def multilingual(languages):
+    with running(app.server_app(Offer(), 2)) as address:
+        yield address
+
+
+def test_every_language_is_offered_and_found_by_any_of_its_codes(multilingual):
+    listing = fetch(multilingual, "/models")[1]
+    assert list(listing["models"]) == ["english-ewt", "german-gsd", "french-gsd"]
+    assert listing["models"]["german-gsd"] == ["tokenizer", "tagger", "parser"]
+    for name in ("de", "deu", "ger", "german", "de_gsd", "german-gsd-ud-2.15-241121"):
+        assert fetch(multilingual, f"/process?data=&model={name}")[1]["model"] == "german-gsd"
+    for name in ("spa", "de_hdt", "german-hdt"):
+        assert "unknown model" in process(multilingual, "", model=name)[1]
+
+
+def test_models_are_loaded_on_first_use_and_only_so_many_are_kept(languages, monkeypatch):
+    def load(path):
+        loaded.append(Path(path).stem)
+        return real_load(path)
+
+    loaded, real_load = [], Annotator.load
+    monkeypatch.setattr(Annotator, "load", load)
+    monkeypatch.setattr("nmst.web.server.models.MAX_LOADED", 2)
+    with running(app.server_app(Offer(), 1)) as address:
+        assert fetch(address, "/models")[0] == 200 and loaded == []
+        for name in ("de", "fr", "de", "en", "de", "fr"):
+            assert "root" in process(address, "a", model=name, **ALL)
+    assert loaded == ["de", "fr", "english", "fr"]
+
+
+@pytest.mark.parametrize(
+    ("text", "model", "used", "advice"),
+    [
+        (STORY, None, "english-ewt", None),
+        (GERMAN, None, "german-gsd", None),
+        (f"{GERMAN}\n\n" * 60, None, "german-gsd", None),
+        (GERMAN, "en", "english-ewt", "send model=german-gsd"),
+        (SPANISH, None, "english-ewt", "run `nmst get es`, and start the server"),
+        (MARKUP, None, "english-ewt", "send only its text"),
+    ],
+    ids=["English", "German", "long", "wrong model", "no model", "markup"],
+)
+def test_trees_and_warnings_are_those_of_the_command(multilingual, cli, text, model, used, advice):
+    command = cli("parse", "--from", "text", *(["-m", model] if model else []), stdin=text)
+    body = urlencode({"data": text, "model": model or "", **ALL})
+    answer = fetch(multilingual, "/process", body, FORM)[1]
+    assert (answer["result"], answer["model"]) == (command.stdout, used)
+    causes = re.findall(r"<stdin>: ([^;]*);", command.stderr)
+    assert re.findall(r"data: ([^;]*);", "\n".join(answer.get("warnings", []))) == causes
+    assert len(causes) == (advice is not None)
+    assert advice is None or advice in answer["warnings"][0]
+
+
+def test_a_batch_in_several_languages_gives_each_its_model(languages):
+    task = read_task(ALL, Offer())
+    batch = [GERMAN, STORY, SPANISH, GERMAN]
+    answers = work.answers(task, batch)
+    assert [answer.models[0].language for answer in answers] == ["de", "en", "en", "de"]
+    assert list(map(comparable, answers)) == [comparable(work._alone(task, d)) for d in batch]

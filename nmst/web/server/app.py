@@ -17,54 +17,71 @@ from nmst.formats.conll.reader import read_bytes
 from nmst.formats.pictures.records import WORD_FIELDS, record
 from nmst.formats.pictures.trees import to_trees
 from nmst.machine.threads import thread_count
-from nmst.pipeline.options import Options
 from nmst.web import hosting
-from nmst.web.server import forms, work
-from nmst.web.server.lanes import SHORT_CHARACTERS, LongLane, ShortLane
-from nmst.web.server.models import Model, load_models
-from nmst.web.server.task import Task, read_task
+from nmst.web.server import forms, messages, work
+from nmst.web.server.models import Offer
+from nmst.web.server.queues import SHORT_CHARACTERS, BatchQueue, SharedPool
+from nmst.web.server.raw_addresses import allow_raw_addresses
+from nmst.web.server.task import read_task
+from nmst.web.server.work import Answer
 
 MAX_REQUEST_BYTES = 8 << 20
 _MOST_SHORT_WAITING = 1000
 _MOST_UPLOADS = 64  # of long bodies, at one time
 _MOST_LONG_CHARACTERS = 4 * MAX_REQUEST_BYTES  # from being read until their results are sent
 _MOST_PAGE_CHARACTERS = 200_000
-_UPLOAD_SECONDS, _STALL_SECONDS = 120, 30
-_SHORT_BODY = 1 << 16
+_UPLOAD_SECONDS = 120
+_STALL_SECONDS = 30
+_SHORT_BODY_BYTES = 1 << 16
+_MOST_NAMES_LOGGED = 4
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
 
 log = logging.getLogger(__name__)
 
 
-def serve(names: Sequence[str], host: str, port: int, threads: int | None) -> None:
-    models = load_models(names)
-    for model in models:  # so that no request waits for kernels to load
-        input = "text" if "tokenizer" in model.abilities else "horizontal"
-        task = Task(model, input, tags="tagger" in model.abilities, parses=True)
-        work.results(task, ["It can't rain. So I'm told.", "Zorbled glips"])
+def serve(model_names: Sequence[str], host: str, port: int, threads: int | None) -> None:
+    offer = Offer(model_names)
+    for model in offer.models if model_names else offer.models[:1]:
+        _warm_up(offer, model.name)
     gc.freeze()  # else a search for garbage among the libraries would stall some request
-    listed = ", ".join(model.names[0] for model in models)
-    app = server_app(models, thread_count(threads))
-    hosting.run(app, host, port, lambda address: log.info(f"serving {listed} at {address}"))
+    names = [model.name for model in offer.models]
+    if len(names) > _MOST_NAMES_LOGGED:
+        names[1:] = [f"and {len(names) - 1} more models"]
+    app = server_app(offer, thread_count(threads))
+    hosting.run(app, host, port, lambda url: log.info(f"serving {', '.join(names)} at {url}"))
 
 
-def server_app(models: list[Model], threads: int) -> web.Application:
-    service = _Service(models, threads)
+def _warm_up(offer: Offer, name: str) -> None:
+    """Loads a model and its kernels, so that no request waits for them."""
+    abilities = offer.select(name).offered[0].abilities
+    task = read_task({"model": name, "input": "horizontal", **dict.fromkeys(abilities, "")}, offer)
+    for outcome in work.answers(task, ["It can't rain. So I'm told.", "Zorbled glips"]):
+        if isinstance(outcome, InputError):
+            raise outcome
+
+
+def server_app(offer: Offer, threads: int) -> web.Application:
+    allow_raw_addresses()
+    service = _Service(offer, threads)
     app = web.Application(client_max_size=MAX_REQUEST_BYTES)
     app.router.add_get("/", hosting.page_handler(Path(__file__).with_name("server.html")))
-    for method in ("GET", "POST"):
-        app.router.add_route(method, "/models", service.models)
-        app.router.add_route(method, "/process", service.process, expect_handler=_expect)
-    app.router.add_route("OPTIONS", "/{route:models|process}", _preflight)
     app.router.add_post("/trees", service.trees)
+    for root in ("/", "//"):  # UDPipe's client adds "/models" to an address that may end in "/"
+        for method in ("GET", "POST"):
+            app.router.add_route(method, f"{root}models", service.models)
+            app.router.add_route(method, f"{root}process", service.process, expect_handler=_expect)
+        for route in ("models", "process"):
+            app.router.add_route("OPTIONS", root + route, _preflight)
     app.on_response_prepare.append(_allow_any_origin)
     return app
 
 
-class _Allowance:
-    def __init__(self, most: int):
-        self._left = most
+class _Quota:
+    """An amount that requests borrow from. One that finds too little left is refused."""
+
+    def __init__(self, amount: int):
+        self._left = amount
 
     @contextmanager
     def taken(self, amount: int) -> Iterator[None]:
@@ -78,68 +95,92 @@ class _Allowance:
 
 
 class _Service:
-    def __init__(self, models: list[Model], threads: int):
-        self._models, self._short, self._long = models, ShortLane(), LongLane(threads)
-        self._uploads = _Allowance(_MOST_UPLOADS)
-        self._long_characters = _Allowance(_MOST_LONG_CHARACTERS)
+    def __init__(self, offer: Offer, threads: int):
+        self._offer = offer
+        self._short, self._long = BatchQueue(), SharedPool(threads)
+        self._uploads = _Quota(_MOST_UPLOADS)
+        self._long_characters = _Quota(_MOST_LONG_CHARACTERS)
 
     async def models(self, _: web.Request) -> web.Response:
-        abilities = {model.names[0]: model.abilities for model in self._models}
-        return web.json_response({"models": abilities, "default_model": next(iter(abilities))})
+        models = self._offer.models
+        listing = {
+            "models": {model.name: model.abilities for model in models},
+            "default_model": models[0].name,
+        }
+        # For our page. It is a header, so that the body is exactly UDPipe's.
+        headers = {"Detects-Language": _json(self._offer.detects_language)}
+        return web.json_response(listing, headers=headers)
 
     async def process(self, request: web.Request) -> web.StreamResponse:
-        with _refusing_bad_input():
-            task, data, _ = await self._read(request)
-            about = {"model": task.model.names[0], "acknowledgements": task.model.acknowledgements}
+        with _refusing_bad_input(for_page=False):
+            parameters = await self._parameters(request)
+            task, data = read_task(parameters, self._offer), _data(parameters)
             if len(data) <= SHORT_CHARACTERS:
                 if len(self._short) >= _MOST_SHORT_WAITING:
                     raise _overloaded()
-                result = await self._short.result(task, data)
-                return web.json_response(text=_json(about | {"result": result}))
+                answer = await self._short.answer(task, data)
+                body = self._about(answer) | {"result": "".join(answer.result)}
+                return web.json_response(text=_json(body))
             with self._long_characters.taken(len(data)):
-                return await _sent_in_pieces(request, about, await self._long.result(task, data))
+                answer = await self._long.answer(task, data)
+                return await _sent_in_pieces(request, self._about(answer), answer.result)
+
+    def _about(self, answer: Answer) -> dict[str, Any]:
+        credits = [url for model in answer.models for url in model.acknowledgements]
+        about: dict[str, Any] = {"model": answer.models[0].name, "acknowledgements": credits}
+        if answer.warnings:
+            about["warnings"] = self._warnings(answer, for_page=False)
+        return about
+
+    def _warnings(self, answer: Answer, *, for_page: bool) -> list[str]:
+        return [messages.warning_text(w, self._offer, for_page=for_page) for w in answer.warnings]
 
     async def trees(self, request: web.Request) -> web.Response:
         """For our own page: the result, and its trees ready to draw."""
-        with _refusing_bad_input():
-            task, data, parameters = await self._read(request)
+        with _refusing_bad_input(for_page=True):
+            parameters = await self._parameters(request)
+            task, data = read_task(parameters, self._offer), _data(parameters)
             if len(data) > _MOST_PAGE_CHARACTERS:
-                cause = (
-                    f"the page takes {_MOST_PAGE_CHARACTERS:,} characters; send more to /process"
-                )
-                raise InputError(cause)
-            confidence = "confidence" in parameters and task.model.can(Options(confidence=True))
+                limit = f"the page takes {_MOST_PAGE_CHARACTERS:,} characters at most"
+                raise InputError(f"{limit}; for more, use `nmst parse` or /process")
+            wants_confidence = "confidence" in parameters
+            confidence = wants_confidence and task.selection.offered[0].gives_confidence
             task = replace(task, parses=True, output="conllu", confidence=confidence)
             with self._long_characters.taken(len(data)):
-                result = "".join(await self._long.result(task, data))
-                return web.json_response(text=await asyncio.to_thread(_with_trees, result))
+                answer = await self._long.answer(task, data)
+                warnings = self._warnings(answer, for_page=True)
+                if wants_confidence and not confidence:
+                    warnings.append("This model gives no probabilities, so no doubt is shown.")
+                return web.json_response(text=await asyncio.to_thread(_for_page, answer, warnings))
 
-    async def _read(self, request: web.Request) -> tuple[Task, str, dict[str, str]]:
+    async def _parameters(self, request: web.Request) -> dict[str, str]:
         _check_size(request)
-        is_long = (
-            request.body_exists and (request.content_length or MAX_REQUEST_BYTES) > _SHORT_BODY
-        )
+        size = request.content_length or MAX_REQUEST_BYTES  # the worst, if it is not stated
+        is_long = request.body_exists and size > _SHORT_BODY_BYTES
         has_arrived = request.content.is_eof()  # as most have, and a timer is not free
         try:
-            with self._uploads.taken(is_long):
+            with self._uploads.taken(int(is_long)):
                 async with nullcontext() if has_arrived else asyncio.timeout(_UPLOAD_SECONDS):
-                    parameters = await forms.parameters(request)
+                    return await forms.parameters(request)
         except TimeoutError:
             raise web.HTTPRequestTimeout(text="the request took too long to arrive\n") from None
-        task, data = read_task(parameters, self._models), parameters.get("data")
-        if data is None:
-            raise InputError("the parameter data is missing")
-        if "\0" in data:
-            raise InputError("data is not UTF-8 text: it holds NUL bytes, as UTF-16 does")
-        return task, data.removeprefix("\ufeff"), parameters
+
+
+def _data(parameters: dict[str, str]) -> str:
+    if "data" not in parameters:
+        raise InputError("the parameter data is missing")
+    if "\0" in parameters["data"]:
+        raise InputError("data is not UTF-8 text: it holds NUL bytes, as UTF-16 does")
+    return parameters["data"].removeprefix("\ufeff")
 
 
 @contextmanager
-def _refusing_bad_input() -> Iterator[None]:
+def _refusing_bad_input(*, for_page: bool) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise web.HTTPBadRequest(text=f"{error}\n") from None
+        text = messages.error_text(error, for_page=for_page)
+        raise web.HTTPBadRequest(text=f"{text}\n") from None
 
 
 def _overloaded() -> web.HTTPException:
@@ -180,9 +221,17 @@ async def _sent_in_pieces(
     return response
 
 
-def _with_trees(conllu: str) -> str:
+def _for_page(answer: Answer, warnings: list[str]) -> str:
+    conllu = "".join(answer.result)
     trees = to_trees([read_bytes(conllu.encode())] if conllu else [])
-    return _json({"result": conllu, "fields": WORD_FIELDS, "trees": [*map(record, trees)]})
+    body = {
+        "result": conllu,
+        "models": [model.name for model in answer.models],
+        "warnings": warnings,
+        "fields": WORD_FIELDS,
+        "trees": [record(tree) for tree in trees],
+    }
+    return _json(body)
 
 
 async def _preflight(_: web.Request) -> web.Response:

@@ -23,7 +23,10 @@ def from_words(data: str, format: str) -> str:
         if len(words) > MAX_WORDS:
             cause = f"the sentence is longer than the limit of {MAX_WORDS:,} words"
             raise InputError(cause, SOURCE, line)
-        blocks.append("# newdoc\n" * (number == 1) + "# newpar\n" * opens_paragraph)
+        if number == 1:
+            blocks.append("# newdoc\n")
+        if opens_paragraph:
+            blocks.append("# newpar\n")
         blocks.append(f"# sent_id = {number}\n")
         blocks += [f"{i}\t{word}\t_\t_\t_\t_\t_\t_\t_\t_\n" for i, word in enumerate(words, 1)]
         blocks.append("\n")
@@ -45,8 +48,10 @@ def _word_lists(data: str, format: str) -> Iterator[tuple[int, bool, list[str]]]
             words.append(word)
             continue
         if words:
-            yield number - len(words) * (format == "vertical"), opens_paragraph, words
-        words, opens_paragraph = [], not words
+            first_line = number - len(words) if format == "vertical" else number
+            yield first_line, opens_paragraph, words
+        opens_paragraph = not words
+        words = []
 
 
 def with_normalized_spaces(conllu: str) -> str:
@@ -96,10 +101,7 @@ def _unescaped(value: str) -> str:
     def character(escape: re.Match[str]) -> str:
         name = escape[1]
         code = int(name[1:], 16) if len(name) > 1 else 0
-        return (
-            chr(code)
-            if (code and chr(code).isspace()) or code == 0xFEFF
-            else _UNESCAPED.get(name, name)
-        )
+        is_blank = chr(code).isspace() or code == 0xFEFF
+        return chr(code) if is_blank else _UNESCAPED.get(name, name)
 
     return _ESCAPE.sub(character, value)

@@ -1,92 +1,109 @@
 // The page of `nmst serve`: text in, and trees, a table or CoNLL-U out.
 
-import { clearChoice } from "../../formats/pictures/browser/card.js";
-import { byId, counted, download, html } from "../../formats/pictures/browser/elements.js";
+import { byId, download, html } from "../../formats/pictures/browser/elements.js";
+import { getSelection, scrollTo } from "../../formats/pictures/browser/globals.js";
 import { CardList } from "../../formats/pictures/browser/list.js";
-import { readTrees, sum } from "../../formats/pictures/browser/records.js";
+import { readTrees } from "../../formats/pictures/browser/records.js";
+import { Search } from "../../formats/pictures/browser/search.js";
 import { offerZoom } from "../../formats/pictures/browser/zoom.js";
+import { modelWarnings, parameters, refreshModels, watchForm } from "./form.js";
+import { ask, NoAnswer } from "./requests.js";
 import { drawTable } from "./table.js";
 
-const [text, model, input, confidence] = ["text", "model", "input", "confidence"].map(byId);
-const list = new CardList(byId("trees"));
-// Only the view in use is filled, since a long table is slow to lay out.
-const VIEWS = {
-  trees: () => list.show(trees),
-  table: () => byId("table").replaceChildren(drawTable(trees)),
-  conllu: () => byId("conllu").replaceChildren(conllu),
-};
-let abilities = {};
-let [trees, conllu, view] = [[], "", "trees"];
+const VIEWS = ["trees", "table", "conllu"];
+const LEAST_TIMEOUT_SECONDS = 30;
+const SLOWEST_CHARACTERS_PER_SECOND = 1000; // as with a pretrained encoder
+const RETRY_MS = 3000;
+const CONLLU_BLOCK = /(?:[^\n]*\n){1,200}/g;
+
+const list = new CardList(byId("cards"));
+const search = new Search(list, () => showView(view === "conllu" ? "trees" : view));
+let trees = [];
+let conllu = "";
+let view = "trees";
 let request = new AbortController();
+let retryTimer;
 
 function say(message, kind = "") {
   Object.assign(byId("summary"), { textContent: message, className: kind });
 }
 
-async function ask(route, options) {
-  const response = await fetch(route, options).catch(() => null);
-  if (!response?.ok) throw new Error(await response?.text() ?? "The server does not answer.");
-  return response.json();
+function sayFailure(error) {
+  say(trees.length ? `${error.message} The last result is kept below.` : error.message, "wrong");
+  if (error instanceof NoAnswer) awaitServer();
+}
+
+/** Asks for the models until the server is back. */
+function awaitServer() {
+  clearTimeout(retryTimer);
+  const sayBack = () => byId("summary").matches(".wrong") && say("The server answers again.");
+  retryTimer = setTimeout(() => refreshModels().then(sayBack, awaitServer), RETRY_MS);
 }
 
 async function parse() {
   request.abort();
-  const { signal } = request = new AbortController();
-  const body = new URLSearchParams({ data: text.value, model: model.value, input: input.value });
-  if (abilities[model.value]?.includes("tagger")) body.set("tagger", "");
-  if (confidence.checked) body.set("confidence", "");
+  clearTimeout(retryTimer);
+  request = new AbortController();
+  const { signal } = request;
+  const length = byId("text").value.trim().length;
+  if (!length) return say("Type some text first.");
   say("Parsing…");
   try {
-    const answer = await ask("trees", { method: "POST", body, signal });
-    [trees, conllu] = [readTrees(answer), answer.result];
-    const words = counted(sum(trees, (tree) => tree.words.length), "word");
-    say(trees.length ? `${counted(trees.length, "sentence")} · ${words}` : "Type some text first.");
+    await refreshModels();
+    const seconds = LEAST_TIMEOUT_SECONDS + Math.floor(length / SLOWEST_CHARACTERS_PER_SECOND);
+    const { json } = await ask("trees", seconds, { method: "POST", body: parameters(), signal });
+    showResult(json);
   } catch (error) {
-    if (signal.aborted) return;
-    [trees, conllu] = [[], ""];
-    say(error.message, "wrong");
+    if (!signal.aborted) sayFailure(error);
   }
+}
+
+function showResult(answer) {
+  trees = readTrees(answer);
+  conllu = answer.result;
+  const warnings = [...modelWarnings(), ...answer.warnings];
+  byId("warnings").replaceChildren(...warnings.map((w) => html("p", { class: "doubtful" }, [w])));
+  byId("used-model").textContent = `Parsed with ${answer.models.join(", ")}`;
+  byId("search").value = "";
   showView(view);
 }
 
 function showView(name) {
   view = name;
-  clearChoice();
-  list.show([]);
-  for (const each of Object.keys(VIEWS)) {
-    byId(each).hidden = each !== view || !trees.length;
-    byId(`view-${each}`).setAttribute("aria-pressed", each === view);
+  for (const each of VIEWS) byId(`view-${each}`).setAttribute("aria-pressed", each === view);
+  byId("controls").hidden = !trees.length;
+  byId("zoom").hidden = view !== "trees" || !trees.length;
+  byId("conllu").hidden = view !== "conllu" || !trees.length;
+  // The list starts again from its top, which is just below the bar.
+  const top = byId("text").closest("header").offsetHeight;
+  if (globalThis.scrollY > top) scrollTo(0, top);
+  say("");
+  if (view === "conllu") byId("search").value = "";
+  search.run(trees, view === "table" ? { draw: drawTable } : {});
+  if (view === "conllu") list.show([]);
+  const blocks = view === "conllu" && conllu.match(CONLLU_BLOCK) || [];
+  byId("conllu").replaceChildren(...blocks.map((block) => html("div", {}, [block])));
+}
+
+async function copy() {
+  try {
+    await navigator.clipboard.writeText(conllu);
+    byId("copy").textContent = "Copied";
+    setTimeout(() => byId("copy").textContent = "Copy", 1500);
+  } catch { // browsers allow it only on localhost and with HTTPS
+    showView("conllu");
+    getSelection().selectAllChildren(byId("conllu"));
+    say("The CoNLL-U is selected: press Ctrl+C to copy it.");
   }
-  byId("views").hidden = byId("download").hidden = !trees.length;
-  byId("zoom").hidden = byId("trees").hidden;
-  VIEWS[view]();
 }
 
-function offerInputs() {
-  const tokenizes = abilities[model.value].includes("tokenizer");
-  for (const option of input.options) {
-    option.disabled = !tokenizes && option.value.includes("tokenizer");
-  }
-  if (input.selectedOptions[0].disabled) input.value = "horizontal";
-}
-
-async function offerModels() {
-  abilities = (await ask("models")).models;
-  model.append(...Object.keys(abilities).map((value) => html("option", { value }, [value])));
-  offerInputs();
-}
-
-for (const name of Object.keys(VIEWS)) {
-  byId(`view-${name}`).addEventListener("click", () => showView(name));
-}
-model.addEventListener("change", offerInputs);
-for (const control of [model, input, confidence]) {
-  control.addEventListener("change", () => text.value.trim() && parse());
-}
-text.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) parse();
-});
+for (const name of VIEWS) byId(`view-${name}`).addEventListener("click", () => showView(name));
 byId("parse").addEventListener("click", parse);
+byId("copy").addEventListener("click", copy);
 byId("download").addEventListener("click", () => download(new Blob([conllu]), "parsed.conllu"));
+addEventListener("focus", () => refreshModels().catch(awaitServer));
 offerZoom(byId("zoom"));
-offerModels().catch((error) => say(error.message, "wrong"));
+list.followInTabOrder(byId("zoom").lastChild);
+watchForm(parse);
+if (byId("text").value.trim()) parse();
+else refreshModels().catch(sayFailure);

@@ -1,110 +1,162 @@
-"""From requests' data to their results. Threads run these; nothing here knows of HTTP."""
+"""From requests' data to their answers. Threads run this, and it knows nothing of HTTP."""
 
-from bisect import bisect
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import accumulate, pairwise
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 
-from nmst.core.minibatches import minibatches
-from nmst.core.sentences import Layout, Sentences
-from nmst.errors import InputError
+from nmst.core.warnings import InputWarning, Problem
+from nmst.errors import InputError, UsageError
 from nmst.formats.conll.predictions import to_bytes
-from nmst.formats.conll.reader import BLOCK_BYTES, read_bytes, read_stream
 from nmst.formats.conll.writer import write
-from nmst.formats.documents import Record
-from nmst.formats.hints import WrongFormat
-from nmst.pipeline.checks import check_layout
-from nmst.pipeline.models import Models
-from nmst.pipeline.reader import Reader
+from nmst.formats.documents import Part, Piece, Record
+from nmst.formats.outputs import with_document_comments
+from nmst.pipeline.reader import Reader, Source
 from nmst.pipeline.report import Report
 from nmst.web.server import formats
 from nmst.web.server.formats import SOURCE
+from nmst.web.server.models import OfferedModel
 from nmst.web.server.task import Task
 
-_TEXT = ("text", "lines")
+_ABOUT_TREES = (Problem.STALE_DEPS, Problem.MISSING_TAGS)
 
 
-def runs(task: Task, data: str) -> Iterator[Sentences]:
-    """Of one request."""
-    if task.input in _TEXT:
-        parts = _text_reader(task).document_runs([Record(None, data)], SOURCE)
-        chunks = (part.sentences for part in parts if part.sentences is not None)
-    else:
-        raw = _as_conllu(task, data)
-        blocks = (raw[start : start + BLOCK_BYTES] for start in range(0, len(raw), BLOCK_BYTES))
-        chunks = (chunk for chunk in read_stream(blocks, SOURCE, Layout()))
-    try:
-        for chunk in chunks:
-            check_layout(chunk, None, task.options)
-            if chunk.layout.header and task.output != "conllu":
-                raise InputError("CoNLL-U Plus can be written only as conllu", SOURCE, 1)
-            yield from minibatches(chunk)
-    except WrongFormat as error:  # its hint names an option of the command line
-        cause = f"{error.cause.partition(';')[0]}; for running text, add the parameter tokenizer"
-        raise InputError(cause, SOURCE, error.line) from None
+@dataclass(frozen=True)
+class Answer:
+    result: list[str]  # in pieces, since a long one is too much to copy
+    models: list[OfferedModel]  # those that were used, and at least one
+    warnings: list[InputWarning]
 
 
-def result(task: Task, run: Sentences, is_start: bool) -> str:
-    header = run.layout.header.decode() * is_start
-    return header + _as_output(task, _annotated(task, run), is_start)
+class Job:
+    """One request, which is read part by part. Any thread may `render` a part."""
 
+    def __init__(self, task: Task, data: str):
+        self._task, self._data, self._report = task, data, Report()
+        self._pieces: list[Piece] = []
 
-def results(task: Task, batch: list[str]) -> list[str | InputError]:
-    """Of short requests, each as if it were alone, at little more than the cost of one."""
-    if len(batch) > 1 and (task.input != "conllu" or all(map(_is_self_contained, batch))):
+    def parts(self) -> Iterator[Part]:
+        """Those that have sentences."""
+        task, data = self._task, self._data
+        if task.input in ("horizontal", "vertical"):
+            data = formats.from_words(data, task.input)
+        source = Source.in_memory(SOURCE, data.encode(), task.options.format)
         try:
-            return [*_together(task, batch)]
-        except InputError:
-            pass  # alone, each gets its own error, with its own line
-    return [_alone(task, data) for data in batch]
+            for part in Reader(task.selection.models, task.options, self._report).runs([source]):
+                if part.sentences is None:
+                    continue
+                if part.sentences.layout.header and task.output != "conllu":
+                    raise InputError("CoNLL-U Plus can be written only as conllu", SOURCE, 1)
+                self._pieces += part.pieces
+                yield part
+        except UsageError as error:  # the model of the detected language cannot do the task
+            raise InputError(str(error)) from None
+
+    def render(self, part: Part, is_start: bool) -> str:
+        assert part.sentences is not None
+        header = part.sentences.layout.header.decode() if is_start else ""
+        return header + _as_output(self._task, _annotated(self._task, part), is_start)
+
+    def answer(self, result: list[str]) -> Answer:
+        """Once all parts have been read."""
+        warnings = self._report.warnings
+        if not self._task.parses:
+            warnings = [warning for warning in warnings if warning.problem not in _ABOUT_TREES]
+        return Answer(result, _used_models(self._task, self._pieces), warnings)
 
 
-def _alone(task: Task, data: str) -> str | InputError:
+def answers(task: Task, batch: list[str]) -> list[Answer | InputError]:
+    """For short requests: what each would get alone, at little more than the cost of one."""
+    shared = _texts_together(task, batch) if task.reads_text else _columns_together(task, batch)
+    return [answer or _alone(task, data) for answer, data in zip(shared, batch, strict=True)]
+
+
+def _alone(task: Task, data: str) -> Answer | InputError:
+    job = Job(task, data)
     try:
-        return "".join(result(task, run, not number) for number, run in enumerate(runs(task, data)))
+        return job.answer([job.render(part, i == 0) for i, part in enumerate(job.parts())])
     except InputError as error:
         return error
 
 
-def _together(task: Task, batch: list[str]) -> Iterator[str]:
-    if task.input in _TEXT:
-        records = [Record(None, data, line) for line, data in enumerate(batch, 1)]
-        parts = _text_reader(task).document_runs(records, SOURCE)
-        chunks = [part.sentences for part in parts if part.sentences is not None]
-        last_lines = [record.line for record in records]
-    else:
-        raws = [_as_conllu(task, data) + b"\n\n" for data in batch]
-        chunks = [read_bytes(b"".join(raws), SOURCE)]
-        last_lines = list(accumulate(raw.count(b"\n") for raw in raws))
-    conllu = "".join(_annotated(task, run) for chunk in chunks for run in minibatches(chunk))
-    blocks = conllu.split("\n\n")
-    lines = [line for chunk in chunks for line in chunk.lines[chunk.offsets[:-1]].tolist()]
-    for start, end in pairwise([0, *(bisect(lines, last) for last in last_lines)]):
-        yield _as_output(task, "\n\n".join([*blocks[start:end], ""]), True)
+def _texts_together(task: Task, batch: list[str]) -> list[Answer | None]:
+    """None for a request that may have an error or a warning, whose line only it alone knows."""
+    report = Report()
+    records = [Record(None, data, number) for number, data in enumerate(batch, 1)]
+    reader = Reader(task.selection.models, task.options, report)
+    try:
+        parts = list(reader.document_runs(records, SOURCE))
+    except (InputError, UsageError):
+        return [None] * len(batch)
+    warned = {warning.line for warning in report.warnings}
+    if None in warned:
+        return [None] * len(batch)
+    pieces: dict[int, list[Piece]] = {record.line: [] for record in records}
+    for part in parts:
+        for piece in part.pieces:
+            pieces[piece.record.line].append(piece)
+    sentences, found = _annotated_sentences(task, parts), list[Answer | None]()
+    for number, own in pieces.items():
+        result = _take_result(task, sentences, own)
+        found.append(None if number in warned else Answer([result], _used_models(task, own), []))
+    return found
 
 
-def _is_self_contained(conllu: str) -> bool:
-    """Else its header, or comments at its end, would spill over to another client's sentences."""
-    last_line = conllu.rstrip("\ufeff \t\r\n").rpartition("\n")[2]
-    return last_line[:1].isdigit() and "global.columns" not in conllu
+def _columns_together(task: Task, batch: list[str]) -> list[Answer | None]:
+    """Each is read alone, and all are parsed together. None for one that cannot take part."""
+    jobs: dict[int, tuple[Job, list[Part]]] = {}
+    for index, data in enumerate(batch):
+        job = Job(task, data)
+        try:
+            parts = list(job.parts())
+        except InputError:
+            continue
+        if not any(part.sentences.layout.header for part in parts if part.sentences is not None):
+            jobs[index] = job, parts
+    sentences = _annotated_sentences(task, _joined(task, [parts for _, parts in jobs.values()]))
+    found: list[Answer | None] = [None] * len(batch)
+    for index, (job, parts) in jobs.items():
+        pieces = [piece for part in parts for piece in part.pieces]
+        found[index] = job.answer([_take_result(task, sentences, pieces)])
+    return found
 
 
-def _text_reader(task: Task) -> Reader:
-    options = replace(task.options, format=task.input, offsets="ranges" in task.input_options)
-    return Reader(Models.only(task.model.annotator), options, Report())
+def _joined(task: Task, groups: list[list[Part]]) -> Iterable[Part]:
+    """The same sentences, in as few parts as the models can take."""
+    parts = [part for group in groups for part in group]
+    if len(parts) < 2:
+        return parts
+    joined, models = Part.joined(parts), task.selection.models
+    word_cost = max(models.annotator(index).bundle.model.word_cost for index in joined.by_model())
+    return joined.runs(word_cost, 1)
 
 
-def _as_conllu(task: Task, data: str) -> bytes:
-    return (data if task.input == "conllu" else formats.from_words(data, task.input)).encode()
+def _annotated_sentences(task: Task, parts: Iterable[Part]) -> Iterator[str]:
+    """The CoNLL-U of each sentence."""
+    for part in parts:
+        if part.sentences is not None:
+            for block in _annotated(task, part).split("\n\n")[:-1]:
+                yield f"{block}\n\n"
 
 
-def _annotated(task: Task, run: Sentences) -> str:
+def _take_result(task: Task, sentences: Iterator[str], pieces: list[Piece]) -> str:
+    count = sum(piece.stop - piece.first for piece in pieces)
+    return _as_output(task, "".join(islice(sentences, count)), is_start=True)
+
+
+def _used_models(task: Task, pieces: list[Piece]) -> list[OfferedModel]:
+    used = dict.fromkeys(piece.record.model for piece in pieces if piece.first < piece.stop)
+    return [task.selection.offered[index] for index in used or [0]]
+
+
+def _annotated(task: Task, part: Part) -> str:
+    assert part.sentences is not None
     if not (task.tags or task.parses):
-        return write(run).decode()
-    found = task.model.annotator.annotate(run, task.options)
+        return write(part.sentences).decode()
+    predictions = task.selection.models.annotate(part, task.options)
     if not task.tags:
-        found = replace(found, columns={name: found.columns[name] for name in ("head", "deprel")})
-    return to_bytes(found).decode()
+        arcs = {name: predictions.columns[name] for name in ("head", "deprel")}
+        predictions = replace(predictions, columns=arcs)
+    return to_bytes(with_document_comments(part, predictions)).decode()
 
 
 def _as_output(task: Task, conllu: str, is_start: bool) -> str:

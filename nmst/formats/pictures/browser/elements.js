@@ -2,6 +2,8 @@
 
 import { document } from "./globals.js";
 
+const LONGEST_FIELD = 40;
+
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
   for (const child of children) if (child) element.append(child);
@@ -30,6 +32,12 @@ export function states(...words) {
 /** Rounded down, so that nothing doubtful reads as the threshold, or as 100%. */
 export function percent(probability) {
   return `${Math.floor(100 * probability + 1e-9)}%`;
+}
+
+export function clipped(text) {
+  const characters = Array.from(text);
+  if (characters.length <= LONGEST_FIELD) return text;
+  return `${characters.slice(0, LONGEST_FIELD - 1).join("")}…`;
 }
 
 export function counted(count, noun, plural = `${noun}s`) {

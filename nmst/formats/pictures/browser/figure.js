@@ -1,12 +1,11 @@
 // A tree as SVG: its arcs above the words, and the gold arcs that it missed below them.
 
-import { classes, percent, states, svg } from "./elements.js";
+import { classes, clipped, percent, states, svg } from "./elements.js";
 import { document, getComputedStyle } from "./globals.js";
 import { layOut } from "./layout.js";
 
 const FONT_FAMILY = getComputedStyle(document.body).fontFamily;
 const FONT_SIZES = { form: 16, translit: 13, gloss: 13, tag: 11, deprel: 12 };
-const LONGEST_FIELD = 40;
 const LEVEL_HEIGHT = 22;
 const LABEL_HEIGHT = 17;
 const WORD_HEIGHT = 42; // of a form and its tag
@@ -26,12 +25,6 @@ function textWidth(text, kind) {
 
 function svgText(kind, x, y, children) {
   return svg("text", { class: kind, x, y, "font-size": FONT_SIZES[kind] }, children);
-}
-
-function clipped(text) {
-  const characters = Array.from(text);
-  if (characters.length <= LONGEST_FIELD) return text;
-  return `${characters.slice(0, LONGEST_FIELD - 1).join("")}…`;
 }
 
 /** An arc for `layOut`. `parts` are its label's [text, class] pairs. */

@@ -1,4 +1,4 @@
-"""Two ways to the parser, so that a short request never waits behind a long one."""
+"""Two queues for the parser, so that a short request never waits behind a long one."""
 
 import asyncio
 import time
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from nmst.web.server import work
 from nmst.web.server.task import Task
+from nmst.web.server.work import Answer, Job
 
 SHORT_CHARACTERS = 4000
 _BATCH_CHARACTERS = 16_000
@@ -20,11 +21,11 @@ _LONGEST_WAIT = 0.01  # seconds
 class _Waiting(NamedTuple):
     task: Task
     data: str
-    result: asyncio.Future[str]
+    result: asyncio.Future[Answer]
 
 
-class ShortLane:
-    """Parses requests in batches, since a batch costs little more than one sentence does.
+class BatchQueue:
+    """Parses short requests in batches, since a batch costs little more than one sentence does.
 
     Clients that have just been answered tend to ask again. So the next batch waits for as many
     as there just were, but no longer than the last one took. A lone client never waits.
@@ -34,13 +35,14 @@ class ShortLane:
         self._thread = ThreadPoolExecutor(1)
         self._waiting: deque[_Waiting] = deque()
         self._worker: asyncio.Task[None] | None = None
-        self._expected, self._all_here = 0, asyncio.Event()
+        self._expected = 0  # how many requests the next batch waits for
+        self._all_here = asyncio.Event()
 
     def __len__(self) -> int:
         return len(self._waiting)
 
-    async def result(self, task: Task, data: str) -> str:
-        result = asyncio.Future[str]()
+    async def answer(self, task: Task, data: str) -> Answer:
+        result = asyncio.Future[Answer]()
         self._waiting.append(_Waiting(task, data, result))
         if len(self._waiting) >= self._expected:
             self._all_here.set()
@@ -52,7 +54,7 @@ class ShortLane:
         while self._waiting:
             start, batches = time.monotonic(), self._next_batches()
             for task, batch in batches.items():
-                await self._answer(task, batch)
+                await self._parse_batch(task, batch)
             self._expected = len(self._waiting) + sum(map(len, batches.values()))
             if self._expected <= _FULL_BATCH:
                 self._all_here.clear()
@@ -60,17 +62,17 @@ class ShortLane:
                     async with asyncio.timeout(min(time.monotonic() - start, _LONGEST_WAIT)):
                         await self._all_here.wait()
 
-    async def _answer(self, task: Task, batch: list[_Waiting]) -> None:
+    async def _parse_batch(self, task: Task, batch: list[_Waiting]) -> None:
         texts, loop = [each.data for each in batch], asyncio.get_running_loop()
-        outcomes: Sequence[str | Exception]
+        outcomes: Sequence[Answer | Exception]
         try:
-            outcomes = await loop.run_in_executor(self._thread, work.results, task, texts)
-        except Exception as error:  # a fault of ours must not stop the lane
+            outcomes = await loop.run_in_executor(self._thread, work.answers, task, texts)
+        except Exception as error:  # a fault of ours must not stop the queue
             outcomes = [error] * len(batch)
         for (*_, result), outcome in zip(batch, outcomes, strict=True):
             if result.done():  # its client has gone
                 continue
-            if isinstance(outcome, str):
+            if isinstance(outcome, Answer):
                 result.set_result(outcome)
             else:
                 result.set_exception(outcome)
@@ -79,27 +81,30 @@ class ShortLane:
         batches: dict[Task, list[_Waiting]] = {}
         size = 0
         while self._waiting and size < _BATCH_CHARACTERS:
-            if not (each := self._waiting.popleft()).result.done():
+            each = self._waiting.popleft()
+            if not each.result.done():
                 batches.setdefault(each.task, []).append(each)
                 size += len(each.data)
         return batches
 
 
-class LongLane:
-    """Requests take turns on the threads, run by run. One that is cancelled starts no more."""
+class SharedPool:
+    """Long requests take turns on the threads, part by part. A cancelled one starts no more."""
 
     def __init__(self, threads: int):
         self._pool, self._threads = ThreadPoolExecutor(threads), threads
 
-    async def result(self, task: Task, data: str) -> list[str]:
-        loop, runs = asyncio.get_running_loop(), work.runs(task, data)
-        jobs: list[asyncio.Future[str]] = []
+    async def answer(self, task: Task, data: str) -> Answer:
+        loop, job = asyncio.get_running_loop(), Job(task, data)
+        parts = job.parts()
+        rendered: list[asyncio.Future[str]] = []
         try:
-            while (run := await loop.run_in_executor(self._pool, next, runs, None)) is not None:
-                jobs.append(loop.run_in_executor(self._pool, work.result, task, run, not jobs))
-                if len(jobs) > self._threads:
-                    await jobs[-1 - self._threads]
-            return [await job for job in jobs]
+            while (part := await loop.run_in_executor(self._pool, next, parts, None)) is not None:
+                is_start = not rendered
+                rendered.append(loop.run_in_executor(self._pool, job.render, part, is_start))
+                if len(rendered) > self._threads:  # read no further ahead than the threads can use
+                    await rendered[-1 - self._threads]
+            return job.answer([await piece for piece in rendered])
         finally:
-            for job in jobs:
-                job.cancel()
+            for piece in rendered:
+                piece.cancel()

@@ -1,0 +1,23 @@
+// Asking the server. Every failure becomes an Error whose message can be shown.
+
+export class NoAnswer extends Error {}
+
+/** Resolves to the JSON and the headers. `options` are those of `fetch`. */
+export async function ask(route, seconds, options = {}) {
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(), 1000 * seconds);
+  const signal = AbortSignal.any([timeout.signal, options.signal].filter(Boolean));
+  let response, body;
+  try {
+    response = await fetch(route, { ...options, signal });
+    body = await response.text();
+  } catch {
+    const isLate = timeout.signal.aborted;
+    const cause = isLate ? `did not answer within ${seconds} seconds` : "does not answer";
+    throw new NoAnswer(`The server ${cause}.`);
+  } finally {
+    clearTimeout(timer);
+  }
+  if (!response.ok) throw new Error(body.trim() || `The server gave status ${response.status}.`);
+  return { json: JSON.parse(body), headers: response.headers };
+}
