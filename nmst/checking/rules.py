@@ -16,7 +16,7 @@ from nmst.checking.words import ARC, CERTAIN, TAG, Doubts, Words
 from nmst.core.arrays import Array
 from nmst.core.hashing import distinct
 from nmst.query.features import item_values
-from nmst.trees.faults import SPANS, Shapes, find_faults
+from nmst.trees.violations import SPANS, Constraints, find_violations
 
 # Of the words in its context, at most this share may have as rare an outcome as a suspect's.
 _SUSPECT_SHARE, _REPORTED_SHARE = 0.05, 0.005
@@ -180,6 +180,8 @@ def _non_projective(words: Words) -> tuple[Array, Array]:
     is_whole = np.logical_and.reduceat(words.heads >= 0, sentences.offsets[:-1])
     is_known = is_whole.repeat(sentences.lengths) & (words.heads > 0)
     no_pair = np.zeros((1, 1), bool)
-    only_spanning = Shapes(no_pair, no_pair, spans=np.ones(1, bool), intrudes=np.zeros(1, bool))
+    only_spanning = Constraints(
+        no_pair, no_pair, spans=np.ones(1, bool), intrudes=np.zeros(1, bool)
+    )
     heads, labels = words.heads * is_known, np.zeros(len(words), np.int64)
-    return find_faults(sentences.offsets, heads, labels, only_spanning)[0][:, SPANS], is_known
+    return find_violations(sentences.offsets, heads, labels, only_spanning)[0][:, SPANS], is_known
