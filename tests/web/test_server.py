@@ -15,7 +15,7 @@ import pytest
 
 from nmst.errors import InputError
 from nmst.pipeline.annotator import Annotator
-from nmst.web.server import app, work
+from nmst.web.server import app, batches, work
 from nmst.web.server.models import Offer
 from nmst.web.server.task import read_task
 from tests.paths import CLEAN, INPUTS
@@ -159,6 +159,11 @@ def test_a_bad_request_gets_its_cause(address, body, headers, cause):
         ({"input": "horizontal", "parser": ""}, ["It is late", GERMAN, "So"]),
         ({"input": "horizontal", "parser": ""}, ["a b\n\nc", "", "d"]),
         ({"parser": ""}, [TREES, TREES.strip(), TREES.replace("\n", "\r\n")]),
+        (
+            {"parser": ""},
+            [TREES.replace("\n", "\r"), f"\n{TREES}", f"# newdoc\n{TREES}" * 2, TREES],
+        ),
+        ({"parser": ""}, [TREES, "1\tHi\t_\t_\t_\t_\t0\troot\t0:root\t_", f"# a\n\n{TREES}"]),
         ({"parser": ""}, [TREES, "1\tbad", TREES]),
         ({"parser": ""}, [f"{TREES}# private\n", TREES]),
         ({"parser": ""}, [(INPUTS / "ordinary/plus-standard.conllup").read_text("utf-8"), TREES]),
@@ -166,8 +171,8 @@ def test_a_bad_request_gets_its_cause(address, body, headers, cause):
 )
 def test_requests_that_share_a_batch_get_what_they_would_alone(models, parameters, batch):
     task = read_task(parameters, models)
-    alone = [work._alone(task, data) for data in batch]
-    assert list(map(comparable, work.answers(task, batch))) == list(map(comparable, alone))
+    alone = [work.answer_alone(task, data) for data in batch]
+    assert list(map(comparable, batches.answers(task, batch))) == list(map(comparable, alone))
     assert sum(isinstance(each, InputError) for each in alone) <= 1
 
 
@@ -310,6 +315,6 @@ def test_trees_and_warnings_are_those_of_the_command(multilingual, cli, text, mo
 def test_a_batch_in_several_languages_gives_each_its_model(languages):
     task = read_task(ALL, Offer())
     batch = [GERMAN, STORY, SPANISH, GERMAN]
-    answers = work.answers(task, batch)
+    answers = batches.answers(task, batch)
     assert [answer.models[0].language for answer in answers] == ["de", "en", "en", "de"]
-    assert list(map(comparable, answers)) == [comparable(work._alone(task, d)) for d in batch]
+    assert list(map(comparable, answers)) == [comparable(work.answer_alone(task, d)) for d in batch]

@@ -18,7 +18,7 @@ from nmst.formats.pictures.records import WORD_FIELDS, record
 from nmst.formats.pictures.trees import to_trees
 from nmst.machine.threads import thread_count
 from nmst.web import hosting
-from nmst.web.server import forms, messages, work
+from nmst.web.server import batches, forms, messages
 from nmst.web.server.models import Offer
 from nmst.web.server.queues import SHORT_CHARACTERS, BatchQueue, SharedPool
 from nmst.web.server.raw_addresses import allow_raw_addresses
@@ -56,7 +56,7 @@ def _warm_up(offer: Offer, name: str) -> None:
     """Loads a model and its kernels, so that no request waits for them."""
     abilities = offer.select(name).offered[0].abilities
     task = read_task({"model": name, "input": "horizontal", **dict.fromkeys(abilities, "")}, offer)
-    for outcome in work.answers(task, ["It can't rain. So I'm told.", "Zorbled glips"]):
+    for outcome in batches.answers(task, ["It can't rain. So I'm told.", "Zorbled glips"]):
         if isinstance(outcome, InputError):
             raise outcome
 

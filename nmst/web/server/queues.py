@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
-from nmst.web.server import work
+from nmst.web.server.batches import answers
 from nmst.web.server.task import Task
 from nmst.web.server.work import Answer, Job
 
@@ -66,7 +66,7 @@ class BatchQueue:
         texts, loop = [each.data for each in batch], asyncio.get_running_loop()
         outcomes: Sequence[Answer | Exception]
         try:
-            outcomes = await loop.run_in_executor(self._thread, work.answers, task, texts)
+            outcomes = await loop.run_in_executor(self._thread, answers, task, texts)
         except Exception as error:  # a fault of ours must not stop the queue
             outcomes = [error] * len(batch)
         for (*_, result), outcome in zip(batch, outcomes, strict=True):
