@@ -34,7 +34,9 @@ def tokenizer_json(files: ModelFiles) -> bytes:
 
 
 def _lines(path: Path) -> list[str]:
-    return path.read_text("utf-8-sig").removesuffix("\n").split("\n")
+    """Not by `splitlines`, since a piece may be a character that it takes for a line break."""
+    lines = path.read_text("utf-8-sig").rstrip(" \t\n").split("\n")
+    return [line.rstrip(" \t") for line in lines]
 
 
 def _word_pieces(pieces: list[str], settings: dict[str, Any]) -> dict[str, Any]:

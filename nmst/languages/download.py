@@ -4,7 +4,8 @@ import hashlib
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from email.utils import mktime_tz, parsedate_tz
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -12,8 +13,6 @@ from urllib.request import url2pathname
 
 import requests
 from tqdm import tqdm
-from urllib3 import Retry
-from urllib3.exceptions import InvalidHeader
 
 from nmst.errors import InputError
 from nmst.machine import lfs
@@ -131,8 +130,11 @@ def _status_error(response: requests.Response, address: str) -> InputError:
     if status not in _WORTH_RETRYING:
         return (Missing if status == 404 else Refused)(cause, address)
     busy = _Busy(cause, address)
-    with suppress(InvalidHeader):
-        busy.wait = Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+    when = response.headers.get("Retry-After", "").strip()  # in seconds, or a date
+    if when.isdecimal():
+        busy.wait = float(when)
+    elif date := parsedate_tz(when):
+        busy.wait = mktime_tz(date) - time.time()
     if busy.wait > _LONGEST_WAIT:
         return Refused(f"{cause}; try again in {busy.wait / 60:.0f} minutes", address)
     return busy

@@ -6,7 +6,6 @@ import gzip
 import os
 import re
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -309,11 +308,12 @@ def test_a_download_has_a_limit(cli, mirror, monkeypatch):
 
 def test_a_busy_server_is_given_the_time_that_it_asks_for(get, mirror, monkeypatch):
     pauses = []
-    monkeypatch.setattr("nmst.languages.download.time", SimpleNamespace(sleep=pauses.append))
-    waits = ["7", formatdate(time.time() + 100, usegmt=True), "soon"]
+    clock = SimpleNamespace(sleep=pauses.append, time=lambda: 0)
+    monkeypatch.setattr("nmst.languages.download.time", clock)
+    waits = ["7", formatdate(100, usegmt=True), "soon"]
     mirror.faults = [*({"wait": wait} for wait in waits), None, {"wait": "3600"}]
     assert get("xx").stderr.endswith("HTTP status 429; try again in 60 minutes\n")
-    assert pauses == [7, pytest.approx(100, abs=30), 0]
+    assert pauses == [7, 100, 0]
 
 
 def test_a_git_lfs_pointer_is_named(cli, get, mirror):

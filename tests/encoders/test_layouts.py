@@ -29,7 +29,7 @@ def with_older_tokenizer(folder):
         name, lines = "merges.txt", ["#version: 0.2", *map(" ".join, model["merges"])]
     else:
         name, lines = "vocab.txt", sorted(model["vocab"], key=model["vocab"].get)
-    (folder / name).write_text("\n".join(lines) + "\n", "utf-8")
+    (folder / name).write_text(" \r\n".join(lines) + "\n\n", "utf-8-sig")
     return folder
 
 
