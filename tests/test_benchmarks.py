@@ -133,6 +133,8 @@ def test_each_script_imports_and_explains_itself(name, monkeypatch, capsys):
         ("languages --world treebanks --rows cs_cltt", "Raw test text"),
         ("encoders --rows en_ewt/roberta --untimed", "Test scores"),
         ("scale --parts growth", "Ten times the input"),
+        ("search --words 1000", "Udapi, counting"),
+        ("check --only en_ewt --errors 4", "In the first 100"),
         ("edit --parts effort", "Corrections"),
         ("everyday --cases cases.tsv", "From raw text"),
     ],
