@@ -21,7 +21,7 @@ _NUMBER_TYPES = {
 
 def column_types(fields: OutputFields) -> dict[str, type]:
     """By name, in order. A type is str, or one that numpy takes."""
-    types = {name: _NUMBER_TYPES.get(name, str) for name in _own_names(fields)}
+    types: dict[str, type] = {name: _NUMBER_TYPES.get(name, str) for name in _own_names(fields)}
     types["doc_id"] = fields.id_type
     return types | {name: fields.document_fields[key] for key, name in _field_names(fields).items()}
 

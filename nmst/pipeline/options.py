@@ -90,6 +90,15 @@ class Options:
         return self.text_field or "text"
 
     @property
+    def id_key(self) -> str:
+        return "id" if self.id_field is None else self.id_field
+
+    @property
+    def used_keys(self) -> set[str]:
+        """Those of a JSON line's text and id. A language is looked for among the other fields."""
+        return {self.text_key, self.id_key} - {"lang", self.lang_field or "lang"}
+
+    @property
     def output_fields(self) -> OutputFields:
         return replace(self.surveyed_fields, confidence=self.confidence, deps=self.enhanced)
 

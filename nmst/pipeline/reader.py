@@ -182,7 +182,7 @@ class Reader:
             options.id_field, source.id, source.is_in_ids or keeps_json, seen, self.report.warn,
             source.read_again,
         )  # fmt: skip
-        lines = RecordReader(source.name, options.text_key, ids, keeps_json)
+        lines = RecordReader(source.name, options.text_key, options.used_keys, ids, keeps_json)
         return self._documents(lines.read(source.blocks, on_error), source.name, "text", on_error)
 
     def _documents(

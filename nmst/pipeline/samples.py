@@ -64,7 +64,8 @@ def text_sample(
         sample += decoder.decode(block[: 4 * SAMPLE_CHARACTERS + 4])
         if len(sample) >= SAMPLE_CHARACTERS:
             break
-    return sample, stream
+    # A file with NUL bytes is about to be refused, and has no language to warn of.
+    return "" if "\0" in sample else sample, stream
 
 
 def with_models(

@@ -25,8 +25,7 @@ def surveyed(
     if options.to not in TABLE_FORMATS:
         yield inputs, options, []
         return
-    id_key = "id" if options.id_field is None else options.id_field
-    survey, inputs = FieldSurvey(options.text_key, id_key), inputs.copy()
+    survey, inputs = FieldSurvey(options.used_keys, options.id_key), inputs.copy()
     with ExitStack() as stack:
         for index, entry in enumerate(inputs):
             if options.format_of(entry.path) != "jsonl":

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from tests.paths import CLEAN, DEMO_TRAIN, INPUTS, ROOT
+from tests.pipeline.languages import TEXTS, install_languages
 
 distributed = pytest.importorskip("distributed")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -79,6 +80,20 @@ def test_documents_and_tables_are_the_same_from_a_cluster(parse, cluster, tmp_pa
     (folder := tmp_path / "out").mkdir()
     parse(*flags, "--cluster", cluster[0], "-o", folder)
     assert [path.read_bytes() for path in folder.iterdir()] == [expected]
+
+
+def test_workers_get_the_clients_languages(cli, cluster, tiny_model, tmp_path, monkeypatch):
+    install_languages(tmp_path / "home", tiny_model)
+    monkeypatch.setenv("NMST_HOME", str(tmp_path / "home"))
+    lines = (json.dumps({"text": text}) + "\n" for text in [*TEXTS.values()] * 2)
+    (source := tmp_path / "in.jsonl").write_text("".join(lines))
+    here = cli("parse", source, "--ids")
+    there = cli("parse", source, "--ids", "--cluster", cluster[0])
+    assert "# lang = de" in here.stdout and "Armenian (hy) 2" in here.stderr
+    assert (there.stdout, there.stderr) == (here.stdout, here.stderr)
+    (folder := tmp_path / "out").mkdir()
+    assert cli("parse", source, "--cluster", cluster[0], "-o", folder).stderr == here.stderr
+    assert (folder / "in.jsonl.conllu").read_bytes() == here.stdout_bytes
 
 
 def test_a_worker_may_die_in_mid_run(parse, cluster, monkeypatch):

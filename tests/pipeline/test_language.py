@@ -120,8 +120,10 @@ def test_a_field_can_name_the_language(cli, name):
     assert languages_of(lacking) == ["fr"] and "'other' is missing" in lacking.stderr
 
 
-def test_the_inputs_own_lang_stays(cli):
-    result = cli("parse", "--from", "jsonl", "--to", "jsonl", stdin=json_lines(["fr"], lang="x")[0])
+@pytest.mark.parametrize("flags", [[], ["--id-field", "lang"]], ids=str)
+def test_the_inputs_own_lang_stays(cli, flags):
+    (line,) = json_lines(["fr"], lang="x")
+    result = cli("parse", "--from", "jsonl", "--to", "jsonl", *flags, stdin=line)
     assert languages_of(result) == ["x"] and result.stdout.count('"lang"') == 1
 
 

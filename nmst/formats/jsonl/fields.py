@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from nmst.formats.jsonl.ids import given_id
@@ -15,14 +15,14 @@ MAX_FIELDS = 100
 _NOT_IN_KEY = re.compile(r"[\s=]+")
 
 
-def short_fields(fields: Mapping[str, Any], text_key: str, id_key: str) -> dict[str, Any]:
-    """The other fields. An array or an object becomes its JSON, and a missing value None.
+def short_fields(fields: Mapping[str, Any], used_keys: Collection[str]) -> dict[str, Any]:
+    """All but the `used_keys`. An array or an object becomes its JSON, and a missing value None.
 
     A value that is too long is left out.
     """
     found = {}
     for key, value in fields.items():
-        if key in (text_key, id_key):
+        if key in used_keys:
             continue
         if isinstance(value, list | dict):
             value = as_text(value)
@@ -51,8 +51,8 @@ def meta_comments(fields: Mapping[str, Any]) -> str:
 class FieldSurvey:
     """Finds which fields the lines have, and of what type, since a table declares its columns."""
 
-    def __init__(self, text_key: str, id_key: str):
-        self._text_key, self._id_key = text_key, id_key
+    def __init__(self, used_keys: Collection[str], id_key: str):
+        self._used_keys, self._id_key = used_keys, id_key
         self._id_kinds: set[str] = set()
         self._kinds: dict[str, set[str]] = {}
         self.too_long: dict[str, None] = {}  # the keys of such fields, in order
@@ -69,9 +69,9 @@ class FieldSurvey:
 
     def _add_line(self, fields: dict[str, Any]) -> None:
         self._id_kinds.add(_kind(given_id(fields, self._id_key)))
-        short = short_fields(fields, self._text_key, self._id_key)
+        short = short_fields(fields, self._used_keys)
         for key in fields:
-            if key in (self._text_key, self._id_key):
+            if key in self._used_keys:
                 continue
             if key not in self._kinds and len(self._kinds) == MAX_FIELDS:
                 self.has_too_many = True

@@ -1,7 +1,7 @@
 """JSON lines as a stream of documents."""
 
 import codecs
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,7 @@ _ALWAYS_WRITTEN = frozenset(WORD_FIELDS)
 class RecordReader:
     source: str
     text_field: str
+    used_keys: Collection[str]  # not among a record's other fields
     ids: LineIds
     keeps_json: bool  # the output is JSON lines too
 
@@ -77,9 +78,7 @@ class RecordReader:
             if "sentences" in fields:
                 written = _without_earlier_parse(written)
         id = self.ids.id_of(fields, self.source, number)
-        return Record(
-            id, text, number, written, short_fields(fields, self.text_field, self.ids.key)
-        )
+        return Record(id, text, number, written, short_fields(fields, self.used_keys))
 
 
 def _without_earlier_parse(line: bytes) -> bytes:
