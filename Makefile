@@ -7,7 +7,8 @@ VENV ?= .venv
 TREEBANKS ?= data/treebanks
 # UDPipe's and spaCy's models, en_ewt.udpipe and en_ewt_spacy/.
 PEERS ?= data/peers
-# Plain English text: english.txt.xz for word vectors, and open-english/ for `make model`.
+# Plain text: English for word vectors, as `make text` writes it; open-english/ for `make model`;
+# and open-world/ for `make models`.
 CORPORA ?= data/corpora
 # WordNet 3.0's database, as Debian's wordnet-base installs it.
 WORDNET ?= /usr/share/wordnet
@@ -15,9 +16,8 @@ WORDNET ?= /usr/share/wordnet
 CASES ?= data/english/cases.tsv
 # Many languages' treebanks; benchmarks/languages.py gives the layout.
 WORLD ?= $(TREEBANKS)/world
-# What `make models` trains, and where it puts the files.
-LANGUAGES ?= de es fr
-MODELS ?= build/models
+# The codes of the languages that `make models` builds; by default, all.
+LANGUAGES ?=
 # Finished benchmark runs are kept here, and skipped when a target runs again.
 WORK ?= build/bench
 THREADS ?= 1
@@ -31,8 +31,8 @@ INSTALL = -m pip install --quiet --disable-pip-version-check --no-compile --edit
 # Bytecode is written on first import: sooner than by pip, if Python may keep it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-arm lint fuzz data model models bench clean
-.PHONY: $(addprefix bench-,speed documents text everyday annotation scale embeddings encoders teaching languages libovicky zhang)
+.PHONY: demo test test-arm lint fuzz data text model models detector bench clean
+.PHONY: $(addprefix bench-,speed documents text everyday annotation scale embeddings encoders teaching languages built-in detection libovicky zhang)
 
 demo: $(VENV)/ready
 	echo "We can't go to Dr. Smith's. It's late!" | $(NMST) parse --from text | $(NMST) show
@@ -60,18 +60,18 @@ fuzz: $(VENV)-dev/ready
 data: $(VENV)/ready
 	$(VENV)/bin/python data/download.py "$(TREEBANKS)" $(if $(SOURCE),--source "$(SOURCE)")
 
+text: $(VENV)/ready
+	$(VENV)/bin/python data/gather_text.py "$(CORPORA)"
+
 model: $(VENV)-hub/ready
 	$(VENV)-hub/bin/python -m recipes.english --corpora "$(CORPORA)" --wordnet "$(WORDNET)" $(BENCH_OPTIONS)
 
-# With a data folder of its own, so that a rerun goes on and the user's models stay as they are.
-models: export NMST_HOME = $(WORK)/home
-models: $(VENV)/ready
-	mkdir -p "$(MODELS)"
-	set -e; for name in $(LANGUAGES); do \
-	    $(NMST) get $$name --name $$name $(ARGS); \
-	    cp "$$NMST_HOME/models/$$name.nmst" "$(MODELS)"; \
-	    $(NMST) info "$(MODELS)/$$name.nmst" > "$(MODELS)/$$name.txt"; \
-	done
+models: $(VENV)-hub/ready
+	$(VENV)-hub/bin/python -m recipes.languages $(LANGUAGES) --world "$(WORLD)" \
+	    --texts "$(CORPORA)/open-world" --threads $(THREADS) $(ARGS)
+
+detector: $(VENV)/ready
+	$(VENV)/bin/python -m recipes.detector --corpora "$(CORPORA)" --world "$(WORLD)"
 
 bench: $(VENV)-bench/ready
 	$(BENCH) -m benchmarks.accuracy --peers "$(PEERS)" $(BENCH_OPTIONS)
@@ -88,6 +88,9 @@ bench-everyday: $(VENV)-bench/ready
 bench-languages: $(VENV)-hub/ready
 	$(VENV)-hub/bin/python -m benchmarks.languages --world "$(WORLD)" $(BENCH_OPTIONS)
 
+bench-built-in bench-detection: bench-%: $(VENV)-bench/ready
+	$(BENCH) -m benchmarks.$(subst -,_,$*) --world "$(WORLD)" $(BENCH_OPTIONS)
+
 .PHONY: bench-serve bench-edit
 bench-serve bench-edit: bench-%: $(VENV)-serve/ready
 	$(VENV)-serve/bin/python -m benchmarks.$* $(BENCH_OPTIONS)
@@ -102,7 +105,7 @@ bench-embeddings bench-libovicky bench-zhang: bench-%: $(VENV)-bench/ready
 clean:
 	rm -rf $(VENV) $(VENV)-* build/demo build/fuzz build/lib dist *.egg-info
 	rm -rf .hypothesis .mypy_cache .pytest_cache .ruff_cache
-	find nmst tests benchmarks data -name __pycache__ -prune -exec rm -rf {} +
+	find nmst tests benchmarks recipes data -name __pycache__ -prune -exec rm -rf {} +
 
 $(VENV)/ready: setup.cfg
 	$(PYTHON) -m venv $(@D)
