@@ -13,11 +13,12 @@ import numpy as np
 from benchmarks.common import Bench, argument_parser, print_table
 from benchmarks.files import LEMMA, MISC, blanked, sentences, written
 from benchmarks.servers import started
-from nmst.bundles.names import BUNDLED_MODEL
-from nmst.pipeline.annotator import Annotator
-from nmst.web.editor.corrections import Corrector
-from nmst.web.editor.sentence import Sentence, arc
+from nmst.pipeline.models import Models
+from nmst.web.editor.corrections import Corrector, Edit
+from nmst.web.editor.parsing import Reparse
+from nmst.web.editor.sentence import Sentence
 from nmst.web.editor.session import Session
+from nmst.web.editor.spans import read_span
 
 SENTENCES, EDITS = 100_000, 300
 Row = tuple[str, int | float]
@@ -25,11 +26,11 @@ Row = tuple[str, int | float]
 
 def wrong_words(sentence: Sentence, gold: Sentence) -> list[int]:
     pairs = zip(sentence.words, gold.words, strict=True)
-    return [i for i, (word, right) in enumerate(pairs, 1) if arc(word) != arc(right)]
+    return [i for i, (word, right) in enumerate(pairs, 1) if word.arc != right.arc]
 
 
 def depth(word: int, gold: Sentence) -> int:
-    return word and 1 + depth(int(gold.words[word - 1]["head"]), gold)
+    return gold.depth(gold.words[word - 1])
 
 
 def corrections(
@@ -41,28 +42,30 @@ def corrections(
         word = min(wrong, key=lambda each: key(each, gold))
         for column in ("head", "deprel"):
             if sentence.words[word - 1][column] != (value := gold.words[word - 1][column]):
-                sentence = corrector.corrected(sentence, word, column, value, parse_again=True)
+                sentence = corrector.corrected(sentence, Edit(word, column, value))
         count += 1
     return count
 
 
 def effort(bench: Bench, gold_path: Path) -> list[Row]:
-    annotator = Annotator(Path(BUNDLED_MODEL).read_bytes(), BUNDLED_MODEL)
     bare = (blanked(block, range(LEMMA, MISC)) for block in sentences(gold_path))
-    session = Session(str(written(bench.path("edit/bare.conllu"), bare)), annotator)
+    session = Session(
+        str(written(bench.path("edit/bare.conllu"), bare)), Models.only(Models().first)
+    )
+    corrector = Corrector(session.document(0).parser, Reparse.OWN_ARCS)
     names = session.treebank.layout.names
-    golds = [Sentence.read(block, names) for block in sentences(gold_path)]
-    pairs = [(session.shown(position), gold) for position, gold in enumerate(golds)]
+    golds = [read_span(block, names) for block in sentences(gold_path)]
+    pairs = [(session.shown(position)[0], gold) for position, gold in enumerate(golds)]
     errors = np.array([len(wrong_words(*pair)) for pair in pairs])
     rows: list[Row] = [("Corrections, with no parsing again", int(errors.sum()))]
     for name, key in [("from left to right", lambda word, _: word), ("from the root down", depth)]:
-        total = sum(corrections(session.corrector, *pair, key) for pair in pairs)
+        total = sum(corrections(corrector, *pair, key) for pair in pairs)
         rows.append((f"– parsing again, {name}", total))
     while not session.expected_errors.is_complete:
         session.expected_errors.advance()
-    lengths = session.treebank.lengths
+    lengths = session.treebank.opened.lengths
     orders = {
-        "by doubt": session.expected_errors.order(),
+        "by doubt": session.orders.positions("doubt"),
         "longest first": np.argsort(-lengths, kind="stable"),
         "in file order": np.arange(len(golds)),
         "by true errors, the best possible": np.argsort(-errors, kind="stable"),
@@ -87,23 +90,26 @@ def times(bench: Bench, gold_path: Path) -> list[Row]:
 
         def correct(position: int) -> float:
             shown = ask("open", position=position)[0]["sentence"]
-            word = rng.randrange(len(shown["offers"]))
-            head = shown["offers"][word]["heads"][:2][-1][0]
+            word = rng.randrange(len(shown["words"]))
+            head = shown["words"][word]["heads"][:2][-1]["head"]
             if rng.random() < 0.1:  # long enough for the sorting to take up its work again
                 time.sleep(0.25)
-            edit = {"word": word + 1, "column": "head", "value": str(head), "parseAgain": True}
+            edit = {"word": word + 1, "kind": "head", "value": str(head)}
             return ask("correct", position=position, version=shown["version"], **edit)[1]
+
+        def sorted_sentences() -> float:
+            return SENTENCES * ask("status", position=0)[0]["file"]["sortedShare"]
 
         waits = [1000 * correct(position) for position in rng.sample(range(SENTENCES), EDITS)]
         saving = ask("save")[1]
-        resumed, before = time.perf_counter(), ask("glance", position=0)[0]["file"]["weighed"]
+        resumed, before = time.perf_counter(), sorted_sentences()
         time.sleep(5)
-        weighed = ask("glance", position=0)[0]["file"]["weighed"] - before
+        newly_sorted = sorted_sentences() - before
         return [
             (f"Opening {SENTENCES:,} sentences, s", editor.start_seconds),
             (
                 "Sorting them by doubt meanwhile, sentences/s",
-                int(weighed / (time.perf_counter() - resumed)),
+                int(newly_sorted / (time.perf_counter() - resumed)),
             ),
             ("A correction, median, ms", float(np.median(waits))),
             ("– 99th percentile", float(np.percentile(waits, 99))),

@@ -8,22 +8,29 @@ from nmst.errors import missing_extra
 
 @click.command("edit")
 @click.argument("file")
-@click.option("-m", "--model", metavar="MODEL", help="[default: the bundled English model]")
+@click.option(
+    "-m",
+    "--model",
+    "models",
+    metavar="MODEL",
+    multiple=True,
+    help="A file or a name; give several to choose among.  [default: by the document's language]",
+)
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="[default: a free one]"
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @options.encoding
 def command(
-    file: str, model: str | None, port: int, no_browser: bool, encoding: str | None
+    file: str, models: tuple[str, ...], port: int, no_browser: bool, encoding: str | None
 ) -> None:
-    """Correct the trees of a CoNLL-U FILE in the browser.
+    """Correct the trees, tags and tokens of a CoNLL-U FILE in the browser.
 
-    After each correction, the parser mends the rest of the sentence. FILE changes only when you
-    save, and unsaved edits come back the next time.
+    The parser suggests heads and labels, but changes an arc of the file only if you ask it to.
+    FILE changes only when you save, and unsaved edits come back the next time.
     """
     try:
         from nmst.web.editor.app import edit
     except ModuleNotFoundError:
         raise missing_extra("nmst edit", "serve") from None
-    edit(file, model, port, not no_browser, encoding)
+    edit(file, models, port, not no_browser, encoding)

@@ -1,1 +1,1 @@
-"""`nmst edit`: correcting trees in a browser, while the parser mends the rest."""
+"""`nmst edit`: correcting the trees, tags and tokens of a CoNLL-U file in a browser."""

@@ -1,17 +1,20 @@
-"""What the page may ask for. Each answer holds the sentence to show next."""
+"""What the page may ask for. Most answers hold the sentence to show next."""
 
-import re
-import unicodedata
 from typing import Any
 
 import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.errors import InputError
-from nmst.web.editor.fields import NAMES
+from nmst.formats.pictures.text import visible
+from nmst.web.editor import finding
+from nmst.web.editor.corrections import EDITS, TOKEN_EDITS, Edit
+from nmst.web.editor.parsing import Reparse
 from nmst.web.editor.sentence import Sentence
-from nmst.web.editor.session import Session
-from nmst.web.editor.views import Json, file_view, sentence_view, version
+from nmst.web.editor.session import Session, Step
+from nmst.web.editor.views import Json, file_view, list_row, sentence_view, version
+
+_MAX_ROWS = 500  # of the list, in one answer
 
 
 class Outdated(InputError):
@@ -21,77 +24,77 @@ class Outdated(InputError):
 class Action:
     """One request. Each public method is an action, by its name."""
 
-    NAMES = ("open", "step", "find", "correct", "check", "undo", "redo", "save", "load", "glance")
+    NAMES = (
+        "open", "step", "find", "correct", "check", "split", "join", "undo", "redo", "save", "load",
+        "status", "rows",
+    )  # fmt: skip
 
     def __init__(self, session: Session, asked: Json):
         self._session, self._asked = session, asked
+        try:
+            self._reparse = Reparse(asked.get("reparse", Reparse.OWN_ARCS.value))
+        except ValueError:
+            raise InputError("reparse must be nothing, own or all") from None
 
     def open(self) -> Json:
         """The page's sentence or, if it has none, the first that is not checked."""
         position = self._asked.get("position")
-        if type(position) is not int or not 0 <= position < len(self._session.treebank):
+        if type(position) is not int or not 0 <= position < len(self._session.copy):
             position = self._first_unchecked(self._order())
         news, self._session.news = self._session.news, []
-        labels = sorted(self._session.corrector.labels.vocab.strings.to_list())
-        return self._answer(position) | {"news": " ".join(news), "labels": labels}
+        return self._answer(position) | {"news": visible(" ".join(news))}
 
     def step(self) -> Json:
         following = self._following()
-        return self._answer(
-            int(following[0 if self._given("forward", bool) else len(following) - 2])
-        )
+        index = 0 if self._given("forward", bool) else len(following) - 2
+        return self._answer(int(following[index]))
 
     def find(self) -> Json:
-        """By sent_id, else by number, else the next sentence that holds the text."""
-        text, spans = self._given("text", str).strip(), self._session.treebank.spans
-        following = self._following().tolist()
-        as_id = re.compile(rf"#[ \t]*sent_id[ \t]*=[ \t]*{re.escape(text)}[ \t\r]*\n")
-        found = next(
-            (at for at in following if text in spans[at] and as_id.search(spans[at])), None
-        )
-        if found is None and re.fullmatch(r"[1-9]\d{0,8}", text) and int(text) <= len(spans):
-            found = int(text) - 1
-        if found is None:
-            forms = [unicodedata.normalize(form, text.lower()) for form in ("NFC", "NFD")]
-            found = next(
-                (at for at in following if any(map(spans[at].lower().__contains__, forms))), None
-            )
-        if found is None:
-            raise InputError("no sentence has that sent_id, number or text")
-        return self._answer(found)
+        query = self._given("text", str)
+        match = finding.find(query, self._session.copy, self._following().tolist())
+        return self._answer(match.position) | {"word": match.word}
 
     def correct(self) -> Json:
-        position, word = self._seen_position(), self._given("word", int)
-        column, before = self._given("column", str), self._session.shown(position)
-        if column not in ("head", "keep", *NAMES) or not 1 <= word <= len(before.words):
-            raise InputError("no such word or column")
-        value, parse_again = self._given("value", str), self._given("parseAgain", bool)
-        self._session.correct(position, word, column, value, parse_again)
+        position, kind = self._seen_position(), self._given("kind", str)
+        if kind not in EDITS:
+            raise InputError("no such kind of edit")
+        edit = Edit(self._word(position), kind, self._given("value", str))
+        before = self._session.shown(position)[0]
+        self._session.correct(position, edit, self._reparse)
+        if kind in TOKEN_EDITS:
+            return self._after_step("Done", self._session.undos[-1], before)
         return self._answer(position, before)
 
     def check(self) -> Json:
         """After a mark, on to the next sentence that has none."""
         position, checked = self._position(), self._given("checked", bool)
-        if checked != self._session.checked[position]:
+        if checked != self._session.copy.checked[position]:
             self._session.check(self._seen_position(), checked)
-        goes_on = not self._session.checked.all() and checked
-        return self._answer(self._first_unchecked(self._following()) if goes_on else position)
+        if checked and not self._session.copy.checked.all():
+            position = self._first_unchecked(self._following())
+        return self._answer(position)
+
+    def split(self) -> Json:
+        position = self._seen_position()
+        before = self._session.copy.sentence(position)
+        self._session.split(position, self._word(position), self._reparse)
+        return self._after_step("Done", self._session.undos[-1], before)
+
+    def join(self) -> Json:
+        """With the next sentence of the file, or with the one before."""
+        position = self._seen_position()
+        before = self._session.copy.sentence(position)
+        first = position if self._given("forward", bool) else position - 1
+        self._session.join(first, self._reparse)
+        return self._after_step("Done", self._session.undos[-1], before)
 
     def undo(self) -> Json:
-        if not self._session.undos:
-            raise InputError("nothing to undo")
-        position = self._session.undos[-1].position
-        before = self._session.shown(position)
-        self._session.undo()
-        return self._answer(position, before)
+        before = self._shown_at(self._session.undos)
+        return self._after_step("Undone", self._session.undo(), before)
 
     def redo(self) -> Json:
-        if not self._session.redos:
-            raise InputError("nothing to redo")
-        position = self._session.redos[-1].position
-        before = self._session.shown(position)
-        self._session.redo()
-        return self._answer(position, before)
+        before = self._shown_at(self._session.redos)
+        return self._after_step("Redone", self._session.redo(), before)
 
     def save(self) -> Json:
         self._session.save()
@@ -101,44 +104,66 @@ class Action:
         self._session.load()
         return self.open()
 
-    def glance(self) -> Json:
-        """The list alone, which changes while doubts are weighed."""
-        return {"file": file_view(self._session, self._position(), self._order())}
+    def status(self) -> Json:
+        """What may change while the page is idle: the order, and the file on disk."""
+        position = min(max(self._given("position", int), 0), len(self._session.copy) - 1)
+        return {"file": file_view(self._session, position, self._order())}
+
+    def rows(self) -> Json:
+        """A stretch of the list of sentences."""
+        first, count = max(self._given("first", int), 0), min(self._given("count", int), _MAX_ROWS)
+        positions = self._order()[first : first + max(count, 0)].tolist()
+        return {"rows": [list_row(self._session, position) for position in positions]}
 
     def _answer(self, position: int, earlier: Sentence | None = None) -> Json:
         return {
-            "sentence": sentence_view(self._session, position, earlier),
+            "sentence": sentence_view(self._session, position, self._reparse, earlier),
             "file": file_view(self._session, position, self._order()),
         }
 
+    def _after_step(self, verb: str, step: Step, earlier: Sentence | None) -> Json:
+        """Says what the step was, and which word and field to show for it."""
+        answer = self._answer(step.position, earlier)
+        answer["step"] = visible(f"{verb}: {step.description}")
+        if step.edit:
+            answer |= {"word": step.edit.word, "field": step.edit.kind}
+        return answer
+
+    def _shown_at(self, steps: list[Step]) -> Sentence | None:
+        return self._session.shown(steps[-1].position)[0] if steps else None
+
     def _given(self, name: str, kind: type) -> Any:
-        if type(value := self._asked.get(name)) is not kind:
+        value = self._asked.get(name)
+        if type(value) is not kind:
             raise InputError(f"{name} must be of type {kind.__name__}")
         return value
 
     def _position(self) -> int:
-        if not 0 <= (position := self._given("position", int)) < len(self._session.treebank):
+        position: int = self._given("position", int)
+        if not 0 <= position < len(self._session.copy):
             raise Outdated("the file no longer has that sentence")
         return position
 
     def _seen_position(self) -> int:
         position = self._position()
-        if self._given("version", int) != version(self._session.stored(position)):
+        if self._given("version", int) != version(self._session.copy.sentence(position)):
             raise Outdated("another tab had changed this sentence; look at it, and try again")
         return position
 
+    def _word(self, position: int) -> int:
+        word: int = self._given("word", int)
+        if not 1 <= word <= len(self._session.copy.sentence(position).words):
+            raise InputError("the sentence has no such word")
+        return word
+
     def _order(self) -> Array:
-        by_file = self._asked.get("order") == "file"
-        return (
-            np.arange(len(self._session.treebank))
-            if by_file
-            else self._session.expected_errors.order()
-        )
+        return self._session.orders.positions(str(self._asked.get("order")))
 
     def _following(self) -> Array:
-        """All sentences, from the next round to the page's own."""
+        """All sentences, from the next one around to the page's own."""
         order = self._order()
-        return np.roll(order, -1 - int(np.flatnonzero(order == self._position())[0]))
+        rank = int(np.flatnonzero(order == self._position())[0])
+        return np.roll(order, -1 - rank)
 
     def _first_unchecked(self, positions: Array) -> int:
-        return int(positions[self._session.checked[positions].argmin()])
+        return int(positions[self._session.copy.checked[positions].argmin()])

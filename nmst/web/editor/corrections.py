@@ -1,153 +1,235 @@
-"""A correction, and the parse of the rest of the sentence round it."""
+"""One correction by the user, and all that must follow from it in the sentence."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Callable
+from typing import NamedTuple
 
-from nmst.core.sentences import Sentences
-from nmst.decoding.kept_arcs import KeptArcs
-from nmst.errors import InputError, UsageError
-from nmst.formats.conll.reader import read_bytes
-from nmst.pipeline.annotator import Annotator
-from nmst.pipeline.options import Options
-from nmst.web.editor.fields import field_value
-from nmst.web.editor.sentence import Row, Sentence, arc, drop_probabilities, is_kept, set_kept
+from nmst.core.sentences import MAX_WORDS
+from nmst.errors import InputError
+from nmst.web.editor import boundaries, deps, tokens
+from nmst.web.editor.fields import NAMES, field_value, named_head, typed_text
+from nmst.web.editor.parsing import TAG_COLUMNS, Reparse, SentenceParser
+from nmst.web.editor.sentence import KEEP, Author, Row, Sentence
 
-_KEEPING = Options(keep_arcs=True)
-_TREE_PROBABILITY = re.compile(r"#\s*tree_prob\s*=")
+_ARC_EDITS = ("head", "deprel", "keep")
+_MULTIWORD_COLUMNS = {"token-form": "form", "token-misc": "misc"}
+_SPLITS = {"split": tokens.split_token, "words": tokens.split_into_words}
+_JOINS = {
+    "join": tokens.join_with_next,
+    "group": tokens.group_with_next,
+    "dissolve": tokens.dissolve,
+}
+TOKEN_EDITS = (*_SPLITS, *_JOINS)
+EDITS = (*NAMES, "keep", *_MULTIWORD_COLUMNS, *TOKEN_EDITS)
 
-Arcs = dict[int, tuple[str, str]]  # HEAD and DEPREL by word ID; either may be `_`
+
+class Edit(NamedTuple):
+    word: int
+    kind: str  # one of EDITS: a column, or an operation on the word's token
+    value: str = ""  # as typed; "yes" or "no" for "keep"
 
 
 class Corrector:
-    """Its methods give new sentences, and raise InputError with the reason for a refusal."""
+    """Takes sentences as they are stored, and gives new ones. A refusal is an InputError."""
 
-    def __init__(self, annotator: Annotator):
-        try:
-            annotator.check(_KEEPING)
-        except UsageError as error:
-            raise UsageError(str(error).replace("--keep-arcs", "the editor")) from None
-        self.annotator, self.labels = annotator, annotator.bundle.model.labels
+    def __init__(self, parser: SentenceParser, reparse: Reparse):
+        self._parser, self._reparse = parser, reparse
 
-    def completed(self, sentence: Sentence) -> tuple[Sentence, str | None]:
-        """With a whole tree, and the first reason why the given arcs made none, if there is one."""
-        given, problem = _arcs(sentence), None
-        while fault := self._fault(sentence, given):
-            problem = problem or fault.cause
-            at_fault = int(sentence.rows[(fault.line or 1) - 1]["id"])
-            given = {i: a for i, a in given.items() if i != at_fault} if at_fault in given else {}
-        is_unparsed = any(word["head"] == "_" for word in sentence.words)
-        if not problem and all("_" not in each for each in given.values()):
-            return sentence.copy(), None
-        return self._parsed(sentence, given, with_tags=is_unparsed), problem
-
-    def corrected(
-        self, shown: Sentence, word_id: int, column: str, typed: str, *, parse_again: bool
-    ) -> Sentence:
-        """`shown` is complete. The column "keep" takes "yes" or "no"."""
-        sentence = shown.copy()
-        word = sentence.words[word_id - 1]
-        held = _arcs(sentence)
-        if parse_again:
-            held = {i: held[i] for i, each in enumerate(sentence.words, 1) if is_kept(each)}
-        if column == "head":
-            held[word_id] = self._new_arc(sentence, word_id, typed.strip(), held)
-        elif column == "deprel":
-            held[word_id] = word["head"], self._checked_label(word, field_value(column, typed))
-        elif column == "keep":
-            held.pop(word_id, None)
-            if typed == "yes" or not parse_again:
-                held[word_id] = arc(word)
+    def corrected(self, stored: Sentence, edit: Edit) -> Sentence:
+        if edit.kind in TOKEN_EDITS:
+            return self._retokenised(stored, edit)
+        sentence = stored.copy()
+        problem = self._parser.complete(sentence)
+        if problem and edit.kind not in _ARC_EDITS:
+            # The parser's repair of the file's arcs is only a proposal, which this does not accept.
+            sentence = stored.copy()
+            _set_field(sentence, edit)
+            return sentence
+        before, reparse = sentence.copy(), self._allowed(stored)
+        word = sentence.words[edit.word - 1]
+        if edit.kind == "head":
+            self._set_head(sentence, word, named_head(edit.value, sentence.words), reparse)
+        elif edit.kind == "deprel":
+            self._set_label(word, field_value("deprel", edit.value, sentence, word))
+        elif edit.kind == "keep":
+            word.set_author(Author.USER if edit.value == "yes" else Author.PARSER)
         else:
-            word[column] = field_value(column, typed)
-            if column == "lemma" or self.annotator.bundle.model.input_tags is None:
-                return sentence
-        if column in ("head", "deprel", "keep"):
-            set_kept(word, (column, typed) != ("keep", "no"))
-            drop_probabilities(word)
-        if fault := self._fault(sentence, held):
-            raise InputError(fault.cause)
-        return self._parsed(sentence, held)
+            _set_field(sentence, edit)
+        if edit.kind in (*_ARC_EDITS, *TAG_COLUMNS, "form"):
+            self._parser.reparse(sentence, reparse)
+        if edit.kind in _ARC_EDITS:
+            _write_keep_marks(sentence, reparse)
+        if _heads(sentence) != _heads(before):
+            sentence.drop_comments("tree_prob")
+        if [word.arc for word in sentence.words] != [word.arc for word in before.words]:
+            _connect_deps(sentence, [before])
+        return sentence
 
-    def _new_arc(self, sentence: Sentence, word_id: int, typed: str, held: Arcs) -> tuple[str, str]:
-        """Takes from `held` a root that must give way."""
-        words = sentence.words
-        head = _head_named(typed, words)
-        if head == word_id:
-            raise InputError("a word cannot be its own head")
-        above = head
-        while above in held and above != word_id:
-            above = int(held[above][0])
-        if above == word_id:
-            raise InputError(
-                f"that makes a cycle, as {_named(head, words)} hangs under "
-                f"{_named(word_id, words)}; give it another head first"
-            )
-        if head == 0 and self.labels.single_root:
-            for root in [i for i, each in held.items() if each[0] == "0" and i != word_id]:
-                if is_kept(words[root - 1]):
-                    raise InputError(f"{_named(root, words)} is kept as the root; free it first")
-                del held[root]
-        old_head, old_label = arc(words[word_id - 1])
-        if str(head) == old_head:
-            return old_head, old_label
-        # A label that the parser would not have given is a person's, and stays.
-        if word_id in held and "0" not in (old_head, str(head)):
-            unlabelled = self._parsed(sentence, _arcs(sentence) | {word_id: (old_head, "_")})
-            if unlabelled.words[word_id - 1]["deprel"] != old_label:
-                return str(head), old_label
-        return str(head), "_"
+    def checked(self, stored: Sentence) -> Sentence:
+        """A person approves every arc. So none may be free, here or for a later `--keep-arcs`."""
+        sentence = self._completed(stored)
+        sentence.set_checked(True)
+        for word in sentence.words:
+            word.take_misc("Keep")
+            word.set_author(Author.FILE)
+        return sentence
 
-    def _checked_label(self, word: Row, label: str) -> str:
-        known, is_root = self.labels.vocab.strings.to_list(), word["head"] == "0"
-        if label in known and not self.labels.allowed[int(is_root), known.index(label)]:
-            if is_root:
-                raise InputError(f"the root cannot be {label}; give the word a head first")
-            raise InputError(f"only the root can be {label}; give the word head 0")
-        return label
+    def split(self, stored: Sentence, word: int, is_taken: Callable[[str], bool]) -> list[Sentence]:
+        before = self._completed(stored) if stored.has_arcs else stored
+        parts = boundaries.split_sentence(before, word, is_taken)
+        if stored.has_arcs:
+            for part in parts:
+                self._parser.reparse(part, self._allowed(stored))
+                _connect_deps(part, [before])
+        return parts
 
-    def _fault(self, sentence: Sentence, held: Arcs) -> InputError | None:
-        parser_input = _parser_input(sentence, held)
-        return KeptArcs.of(parser_input, self.labels).faults(parser_input, self.labels).get(0)
+    def joined(self, first: Sentence, second: Sentence) -> Sentence:
+        _check_length(len(first.words) + len(second.words))
+        if not (first.has_arcs or second.has_arcs):
+            return boundaries.join_sentences(first, second)
+        parts = [self._completed(first), self._completed(second)]
+        sentence = boundaries.join_sentences(*parts)
+        self._parser.reparse(sentence, self._allowed(first, second))
+        _connect_deps(sentence, parts)
+        return sentence
 
-    def _parsed(self, sentence: Sentence, held: Arcs, with_tags: bool = False) -> Sentence:
-        columns = self.annotator.annotate(_parser_input(sentence, held), _KEEPING).columns
-        taken: Collection[str] = columns if with_tags else ("head", "deprel")
-        parsed = sentence.copy()
-        words = parsed.words
-        for name in taken:
-            for word, value in zip(words, columns[name].to_list(), strict=True):
-                word[name] = value
-        for old, new in zip(sentence.words, words, strict=True):
-            if arc(old) != arc(new):
-                drop_probabilities(new)
-            if old["head"] != new["head"]:
-                parsed.comments = [c for c in parsed.comments if not _TREE_PROBABILITY.match(c)]
-        return parsed
+    def _completed(self, stored: Sentence) -> Sentence:
+        sentence = stored.copy()
+        self._parser.complete(sentence)
+        return sentence
+
+    def _allowed(self, *sentences: Sentence) -> Reparse:
+        """A person has approved every arc of a checked sentence."""
+        is_checked = any(sentence.is_checked for sentence in sentences)
+        return Reparse.NOTHING if is_checked else self._reparse
+
+    def _set_head(self, sentence: Sentence, word: Row, head: int, reparse: Reparse) -> None:
+        word.head_author = Author.USER
+        if str(head) == word["head"]:
+            return
+        _refuse_cycle(sentence.words, word, head, reparse)
+        label = word["deprel"]
+        if head == 0 or word["head"] == "0" or label_follows_head(word, reparse):
+            word.label_author = Author.NOBODY
+        if head == 0 and self._parser.labels.single_root:
+            for root in [each for each in sentence.words if each["head"] == "0"]:
+                # The file's own name for the root's label goes to the new root.
+                label, word.label_author = root["deprel"], root.label_author
+                if not reparse.frees(root.head_author):
+                    deps.set_arc(root, word["id"], root["deprel"])
+                    root.label_author = Author.NOBODY
+        deps.set_arc(word, str(head), label)
+
+    def _set_label(self, word: Row, label: str) -> None:
+        word.set_author(Author.USER)
+        if label == "_":
+            word.label_author = Author.NOBODY
+        else:
+            self._parser.check_label(word, label)
+            deps.set_arc(word, word["head"], label)
+
+    def _retokenised(self, stored: Sentence, edit: Edit) -> Sentence:
+        """A sentence that has no tree gets none."""
+        shown = self._completed(stored)
+        sentence = (shown if stored.has_arcs else stored).copy()
+        word = sentence.words[edit.word - 1]
+        if edit.kind in _SPLITS:
+            forms = typed_text(edit.value, sentence).split()
+            _check_length(len(sentence.words) + len(forms) - 1)
+            new_words = _SPLITS[edit.kind](sentence, word, forms, self._heir(shown, edit, forms))
+            sentence.set_checked(False)  # nobody has seen the arcs of the new words
+        else:
+            new_words = _JOINS[edit.kind](sentence, word)
+        if new_words and stored.has_arcs:
+            sentence.drop_comments("tree_prob")
+            self._tag_new_words(sentence, new_words, shown)
+            self._parser.reparse(sentence, self._allowed(stored))
+            _connect_deps(sentence, [shown])
+        return sentence
+
+    def _heir(self, shown: Sentence, edit: Edit, forms: list[str]) -> int:
+        """Which part of a word takes over its arcs: the highest in a parse, then the longest."""
+        trial = shown.copy()
+        _SPLITS[edit.kind](trial, trial.words[edit.word - 1], forms, 0)
+        for word in trial.words:
+            if str(edit.word) in (word["id"], word["head"]):
+                word.set_author(Author.NOBODY)
+        self._parser.reparse(trial, Reparse.NOTHING)
+        parts = trial.words[edit.word - 1 :][: len(forms)]
+        heir = min(parts, key=lambda part: (trial.depth(part), -len(part["form"])))
+        return parts.index(heir)
+
+    def _tag_new_words(self, sentence: Sentence, new_words: list[Row], before: Sentence) -> None:
+        """Only in the columns that the sentence uses."""
+        columns = (*TAG_COLUMNS, "lemma")
+        used = tuple(name for name in columns if any(word[name] != "_" for word in before.words))
+        self._parser.tag(sentence, new_words, used)
 
 
-def _arcs(sentence: Sentence) -> Arcs:
-    return {i: arc(word) for i, word in enumerate(sentence.words, 1)}
+def label_follows_head(word: Row, reparse: Reparse) -> bool:
+    """Whether the parser chooses a new label when the user gives this word a new head."""
+    return word.label_author is Author.PARSER or reparse.frees(word.label_author)
 
 
-def _parser_input(sentence: Sentence, held: Arcs) -> Sentences:
-    """The sentence with no comments, and no arcs but these, which `--keep-arcs` then all keeps."""
-    bare = Sentence([], sentence.copy().rows)
-    for word_id, word in enumerate(bare.words, 1):
-        word["head"], word["deprel"] = held.get(word_id, ("_", "_"))
-        set_kept(word, False)
-    return read_bytes(bare.conllu())
+def _set_field(sentence: Sentence, edit: Edit) -> None:
+    before, row, column = sentence.copy(), sentence.words[edit.word - 1], edit.kind
+    if column in _MULTIWORD_COLUMNS:
+        row, column = sentence.token_of(row).row, _MULTIWORD_COLUMNS[column]
+    was_marked = KEEP in row.misc
+    row[column] = field_value(column, edit.value, sentence, row)
+    if column in TAG_COLUMNS:
+        row.is_tagged_by_user = row["upos"] != "_" or row["xpos"] != "_"
+    elif column == "deps":
+        row.has_stale_deps = False
+    elif column == "form":
+        row.take_misc("SpacesInToken")
+    elif was_marked != (KEEP in row.misc):
+        row.set_author(Author.FILE if was_marked else Author.USER)
+    if sentence.text() != before.text():
+        boundaries.update_text(sentence, [before])
 
 
-def _head_named(typed: str, words: list[Row]) -> int:
-    if typed.isdecimal() and len(typed) < 5 and int(typed) <= len(words):
-        return int(typed)
-    alike = [i for i, word in enumerate(words, 1) if word["form"].casefold() == typed.casefold()]
-    if len(alike) == 1:
-        return alike[0]
-    if alike:
-        raise InputError(f"words {', '.join(map(str, alike))} are all that; give the number")
-    raise InputError(f"a head is a word of the sentence, its number up to {len(words)}, or 0")
+def _refuse_cycle(words: list[Row], word: Row, head: int, reparse: Reparse) -> None:
+    if head == int(word["id"]):
+        raise InputError("a word cannot be its own head")
+    above = head
+    while above and words[above - 1] is not word:
+        if reparse.frees(words[above - 1].head_author):
+            return
+        above = int(words[above - 1]["head"])
+    if above:
+        cause = f"that makes a cycle, as {words[head - 1]} hangs under {word}"
+        if word["head"] == "0":
+            raise InputError(f"{cause}; make another word the root first")
+        raise InputError(f"{cause}; give it another head first")
 
 
-def _named(word_id: int, words: list[Row]) -> str:
-    return f"word {word_id} “{words[word_id - 1]['form']}”"
+def _write_keep_marks(sentence: Sentence, reparse: Reparse) -> None:
+    """Marks the user's arcs with Keep=Yes, but only where that harms no other arc.
+
+    To `--keep-arcs`, one mark in a sentence means that all unmarked arcs are free.
+    """
+    words = sentence.words
+    others = [word for word in words if not word.is_kept]
+    others_are_free = others and all(reparse.frees(word.head_author) for word in others)
+    has_marks = any(KEEP in word.misc for word in words)
+    if has_marks or others_are_free:
+        for word in words:
+            if word.is_kept and KEEP not in word.misc:
+                word.misc += [KEEP]
+            elif not word.is_kept:
+                word.take_misc("Keep")
+
+
+def _connect_deps(sentence: Sentence, sources: list[Sentence]) -> None:
+    """A sentence that had a whole enhanced graph gets a whole one again."""
+    if any(not deps.unreached(source) for source in sources):
+        deps.connect(sentence)
+
+
+def _heads(sentence: Sentence) -> list[str]:
+    return [word["head"] for word in sentence.words]
+
+
+def _check_length(words: int) -> None:
+    if words > MAX_WORDS:
+        raise InputError(f"a sentence may have {MAX_WORDS:,} words")

@@ -1,19 +1,10 @@
 // The page of `nmst edit`. It keeps no edit of its own: each goes to the process at once.
 
 import { recalled, remember } from "../../formats/pictures/browser/address.js";
-import {
-  badge,
-  byId,
-  counted,
-  download,
-  html,
-  isolated,
-} from "../../formats/pictures/browser/elements.js";
-import { document } from "../../formats/pictures/browser/globals.js";
-import { pictureButtons } from "../../formats/pictures/browser/pictures.js";
+import { byId, counted, download } from "../../formats/pictures/browser/elements.js";
+import { document, ResizeObserver } from "../../formats/pictures/browser/globals.js";
 import { doubtOf, readTree } from "../../formats/pictures/browser/records.js";
 import {
-  drawSentence,
   markChosen,
   reveal,
   spotlight,
@@ -22,217 +13,288 @@ import {
 } from "../../formats/pictures/browser/sentence.js";
 import { offerZoom } from "../../formats/pictures/browser/zoom.js";
 import { watchPointer } from "./dragging.js";
-import { Inspector, suggest } from "./inspector.js";
-import { watchKeys } from "./keys.js";
-import { showOverview } from "./sentence_list.js";
+import { showFileStatus } from "./file_status.js";
+import { currentGesture, haltGesture, isHalted } from "./gestures.js";
+import { Inspector } from "./inspector.js";
+import { isField, watchKeys } from "./keys.js";
+import { notify } from "./notice.js";
 import { inTurn, isBusy, post, Refusal } from "./requests.js";
+import { drawSentenceCard } from "./sentence_card.js";
+import { SentenceList } from "./sentence_list.js";
 
-const GLANCE_MS = 1500;
+const POLL_MS = 1500;
+const EDITS = ["correct", "check", "split", "join"]; // they are about the sentence as it was seen
 
-const [card, order, parseAgain, finder] = ["card", "order", "parse-again", "find"].map(byId);
+const [card, order, reparse, finder] = ["card", "order", "reparse", "find"].map(byId);
 const inspector = new Inspector(correct, () => choose(chosen));
+const list = new SentenceList((position) => act("open", { position }));
 const versions = new Map(); // of each sentence, as it was last shown
-let sentence, tree, chosen, glanceTimer;
-let gesture = 0; // counts key presses and clicks, as each begins
-let refusedIn = -1;
+let sentence, tree, chosen, file;
+let renumberings = 0; // how often words or sentences have got new numbers
+let orderGesture = 0; // the one that chose the order
 
-function notify(text, kind = "") {
-  byId("notice").textContent = text &&
-    `${text[0].toUpperCase()}${text.slice(1).replace(/(?<![.?])$/, ".")}`;
-  byId("notice-line").className = kind;
-  byId("load").hidden = true;
-}
+// Asking the process.
 
-/** Resolves to the answer, or to nothing if it was refused. */
-function act(action, given = {}) {
-  // A click or key that began before a value was refused must not go on as if it had been taken.
-  const askedIn = gesture;
-  const isHasty = () => !["correct", "glance"].includes(action) && askedIn <= refusedIn;
-  if (isHasty()) return;
-  if (action !== "correct" && action !== "glance") inspector.commit();
-  if (action !== "glance") notify("");
-  return inTurn(async () => {
-    if (isHasty()) return;
+/** `on.answer()` runs before the answer is shown, `on.shown()` after it, or else `on.refusal()`. */
+function act(action, given = {}, on = {}) {
+  const gesture = currentGesture();
+  const mustStop = () => action !== "correct" && isHalted(gesture);
+  if (mustStop()) return;
+  if (action !== "correct") inspector.commit();
+  notify();
+  const numbering = renumberings;
+  inTurn(async () => {
+    if (mustStop()) return;
+    if (EDITS.includes(action) && numbering !== renumberings) {
+      notify("the words had just got new numbers, so that was not done", "wrong");
+      return on.refusal?.();
+    }
     const position = "position" in given ? given.position : sentence?.position;
-    const asked = { order: order.value, position, version: versions.get(position), ...given };
+    const settings = { order: order.value, reparse: reparse.value };
+    const asked = { ...settings, position, version: versions.get(position), ...given };
     try {
       const answer = await (await post(action, asked)).json();
+      on.answer?.();
       show(answer);
-      return answer;
+      on.shown?.();
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      if (action === "correct") refusedIn = gesture;
       if (error.kind === "outdated") show(await (await post("open", asked)).json());
-      notify(error.message, "wrong");
-      byId("load").hidden = error.kind !== "disk";
+      showRefusal(error);
+      on.refusal?.();
     }
   });
 }
 
-async function correct(subject, column, value) {
-  const answer = await act("correct", {
-    ...subject,
-    column,
-    value,
-    parseAgain: parseAgain.checked,
+function showRefusal({ message, kind }) {
+  notify(message, "wrong");
+  if (kind === "disk") showFile({ ...file, changedOnDisk: true });
+}
+
+function correct(subject, kind, value = "") {
+  const gesture = currentGesture();
+  act("correct", { ...subject, kind, value }, {
+    answer: () => inspector.markAccepted(kind, value),
+    shown: () => commentOn(sentence.words[subject.word - 1], kind),
+    refusal: () => {
+      haltGesture();
+      inspector.markRefused(kind, value, gesture === currentGesture());
+    },
   });
-  if (!answer) return inspector.markRefused(column, value);
-  if (byId("notice").textContent) return;
-  const known = [...byId("known-labels").options].some((option) => option.value === value.trim());
-  if (column === "deprel" && value.trim() && !known) {
-    notify(`the model has never seen the label ${value}`, "doubtful");
+}
+
+/** Says what the user should know of a correction that was made. */
+function commentOn(word, kind) {
+  const question = word?.questions[kind];
+  const [own, likeliest] = word?.labels ?? [];
+  if (question) {
+    haltGesture();
+    notify(question, "doubtful");
   } else if (tree.counts.changed) {
-    notify(
-      `the parser changed ${counted(tree.counts.changed, "arc")} to fit, shown in blue`,
-      "changed",
-    );
+    notify(`${counted(tree.counts.changed, "other arc")} changed to fit, shown in blue`, "changed");
+  } else if (
+    kind === "head" && !word.labelFollowsHead && likeliest?.probability > own.probability
+  ) {
+    notify(`the label is still ${own.label}; with this head the model prefers ${likeliest.label}`);
   }
 }
+
+/** Looks for what changes while the page is idle: the order, and the file on disk. */
+async function poll() {
+  const before = file;
+  if (before && !isBusy() && !document.hidden) {
+    const asked = { order: order.value, position: sentence.position };
+    const answer = await post("status", asked).then((response) => response.json(), () => null);
+    const isCurrent = answer && file === before && !isBusy();
+    if (isCurrent && JSON.stringify(answer.file) !== JSON.stringify(file)) showFile(answer.file);
+    if (before.isChecking && !file.isChecking) showFindings();
+  }
+  setTimeout(poll, POLL_MS);
+}
+
+/** Goes to the likeliest error, unless the user has started to work while it was looked for. */
+function showFindings() {
+  if (orderGesture === currentGesture()) act("open", { position: null });
+  else if (!isField(document.activeElement)) act("open");
+}
+
+function exportChecked() {
+  inspector.commit();
+  const name = `${byId("name").textContent.replace(/\.conll.*$/, "")}.checked.conllu`;
+  inTurn(async () => download(await (await post("checked", {})).blob(), name)).catch(showRefusal);
+}
+
+// Showing its answers.
 
 function show(answer) {
-  if (answer.labels) suggest("known-labels", answer.labels);
+  const isSame = answer.sentence.position === sentence?.position;
+  const hasOtherWords = isSame && answer.sentence.words.length !== sentence.words.length;
+  if (hasOtherWords || (file && file.total !== answer.file.total)) renumberings++;
+  showSentence(answer.sentence, answer.file.rank, isSame);
+  showFile(answer.file, true);
   if (answer.news) notify(answer.news, "doubtful");
-  if (answer.sentence) showSentence(answer.sentence, answer.file);
-  showOverview(answer.file, sentence.position, (position) => act("open", { position }));
-  clearTimeout(glanceTimer);
-  if (answer.file.weighed < answer.file.total) glanceTimer = setTimeout(act, GLANCE_MS, "glance");
+  if (answer.step) {
+    notify(answer.step, "changed");
+    inspector.dropRefused();
+  }
+  const wanted = answer.word ?? (isSame ? chosen.id : firstToLookAt());
+  choose(tree.words[wanted - 1] ?? tree.words.at(-1), !isField(document.activeElement));
+  inspector.markChanged(answer.field);
 }
 
-function showSentence(next, file) {
-  const isSame = next.position === sentence?.position;
+function showFile(next, follows = false) {
+  file = next;
+  showFileStatus(file, order.value);
+  list.show(file, order.value, follows);
+}
+
+function showSentence(next, rank, isSame) {
   const { scrollLeft, scrollTop } = card.querySelector(".figure") ?? {};
   [sentence, tree] = [next, readTree(next.fields, next.tree)];
-  versions.set(next.position, next.version);
-  remember({ sentence: next.position + 1 });
-  card.replaceChildren(drawHeading(file), ...drawSentence(tree));
+  versions.set(sentence.position, sentence.version);
+  remember({ sentence: sentence.position + 1 });
+  const place = order.value !== "file" && `no. ${rank + 1} in the list`;
+  const join = (forward) => act("join", { position: sentence.position, forward });
+  card.replaceChildren(...drawSentenceCard(sentence, tree, place, join));
   if (isSame) card.querySelector(".figure").scrollTo(scrollLeft, scrollTop);
-  byId("check").textContent = next.checked ? "Take the check back" : "✓ Checked, go on";
-  const weakest = tree.words.reduce((a, b) => doubtOf(b) > doubtOf(a) ? b : a);
-  const isTyping = document.activeElement.matches("select, input:not([type=checkbox])");
-  choose(isSame && tree.words[chosen.id - 1] || weakest, !isTyping);
-  if (next.problem) {
-    notify(`in the file, ${next.problem}. The parser has mended the tree that you see`, "doubtful");
-  }
+  byId("model").textContent = `with ${sentence.model}`;
+  byId("check").textContent = sentence.checked ? "Take the check back" : "✓ Checked, go on";
 }
 
-function drawHeading(file) {
-  const { doubtful } = tree.counts;
-  return html("div", { class: "row" }, [
-    html("h2", {}, [`Sentence ${tree.number}`]),
-    tree.id && tree.id !== String(tree.number) && isolated(tree.id),
-    order.value === "doubt" && html("span", {}, [`no. ${file.rank + 1} by doubt`]),
-    sentence.checked && badge("gold", "✓ checked"),
-    doubtful && badge("doubtful", `${doubtful} doubtful`),
-    sentence.guess && badge("", "parsed just now, not yet in the file"),
-    sentence.unsaved && badge("changed", "not yet saved"),
-    pictureButtons(tree),
-  ]);
+function firstToLookAt() {
+  const mostDoubtful = tree.words.reduce((a, b) => doubtOf(b) > doubtOf(a) ? b : a);
+  return (tree.notes[0]?.word ?? mostDoubtful).id;
 }
 
 function choose(word, takesFocus = true) {
   chosen = word;
   markChosen(card, word);
   spotlight(card, word);
-  reveal(card, word);
   if (takesFocus) wordElement(card, word).focus({ preventScroll: true });
   inspector.show(sentence, tree, word);
+  reveal(card, word);
 }
 
-function change(column, value, word = chosen) {
+// What the user can do.
+
+function change(kind, value = "", word = chosen) {
   inspector.commit();
-  correct({ position: sentence.position, word: word.id }, column, String(value));
+  correct({ position: sentence.position, word: word.id }, kind, String(value));
 }
 
-function nextDoubtful() {
-  const doubtful = tree.words.filter((word) => word.doubtful);
+function chooseNextDoubtful() {
+  const doubtful = tree.words.filter((word) => word.doubtful || word.noted);
   choose(doubtful.find((word) => word.id > chosen.id) ?? doubtful[0] ?? chosen);
 }
 
 function takeHead(number) {
-  const offer = sentence.offers[chosen.id - 1].heads[number];
-  if (offer) change("head", offer[0]);
+  const offer = sentence.words[chosen.id - 1].heads[number];
+  if (offer) change("head", offer.head);
 }
 
-function exportChecked() {
-  inspector.commit();
-  const name = `${byId("name").textContent.replace(/\.conll.*$/, "")}.checked.conllu`;
-  inTurn(async () => download(await (await post("checked", {})).blob(), name))
-    .catch((error) => notify(error.message, "wrong"));
+/** In a narrow window the list and the word's fields share one place. */
+function showList(isShown) {
+  document.body.classList.toggle("list-shown", isShown);
+  byId("show-list").setAttribute("aria-pressed", isShown);
 }
 
+function focusField(id) {
+  showList(id === "find");
+  byId(id).focus();
+  if (id === "find") finder.select();
+}
+
+// By the id of the button.
 const commands = {
   previous: () => act("step", { forward: false }),
   next: () => act("step", { forward: true }),
-  // A key that is held down must not approve sentences unseen.
-  check: (event) =>
-    event.repeat || act("check", { position: sentence.position, checked: !sentence.checked }),
+  check: () => act("check", { position: sentence.position, checked: !sentence.checked }),
   keep: () => change("keep", chosen.kept ? "no" : "yes"),
+  join: () => change("join"),
+  group: () => change("group"),
+  dissolve: () => change("dissolve"),
+  start: () => act("split", { position: sentence.position, word: chosen.id }),
   undo: () => act("undo"),
   redo: () => act("redo"),
   save: () => act("save"),
   load: () => act("load"),
   export: exportChecked,
+  "show-list": () => showList(!document.body.classList.contains("list-shown")),
 };
 for (const [id, command] of Object.entries(commands)) byId(id).addEventListener("click", command);
 
-const fieldKeys = {
-  h: "head",
-  l: "deprel",
-  t: "upos",
-  x: "xpos",
-  m: "lemma",
-  f: "feats",
-  "/": "find",
+// A key that is held down, like a double click, must not act on what has not yet been seen.
+const once = (command) => (event) => event.repeat || command();
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest(".once")) event.stopPropagation();
+}, true);
+
+const keys = {
+  d: chooseNextDoubtful,
+  n: commands.next,
+  p: commands.previous,
+  c: once(commands.check),
+  k: once(commands.keep),
+  j: once(commands.join),
+  g: once(commands.group),
+  v: once(commands.dissolve),
+  b: once(commands.start),
+  "/": () => focusField("find"),
 };
-watchKeys(
-  {
-    ...Object.fromEntries(
-      Object.entries(fieldKeys).map(([key, id]) => [key, () => byId(id).focus()]),
-    ),
-    ...Object.fromEntries([1, 2, 3, 4].map((number) => [number, () => takeHead(number)])),
-    d: nextDoubtful,
-    k: commands.keep,
-    c: commands.check,
-    n: commands.next,
-    p: commands.previous,
-  },
-  { z: commands.undo, "shift+z": commands.redo, y: commands.redo, s: commands.save },
-  (key) => {
-    const word = tree && wordAfterKey(tree, chosen, key);
-    if (word) choose(word);
-    return Boolean(word);
-  },
-);
+for (const number of [1, 2, 3, 4]) keys[number] = once(() => takeHead(number));
+// A field's key is the one that its label shows.
+for (const key of byId("inspector").querySelectorAll("label kbd")) {
+  keys[key.textContent.toLowerCase()] = () => focusField(key.closest("label").control.id);
+}
+const controlKeys = {
+  z: commands.undo,
+  "shift+z": commands.redo,
+  y: commands.redo,
+  s: commands.save,
+};
+watchKeys(keys, controlKeys, (key) => {
+  const word = tree && wordAfterKey(tree, chosen, key);
+  if (word) choose(word);
+  return Boolean(word);
+});
+
 watchPointer(card, {
   tree: () => tree,
   chosen: () => chosen,
   choose,
-  attach: (word, head) => change("head", head.id, word),
+  attach: (word, head) => change("head", head, word),
 });
 
-for (const type of ["keydown", "pointerdown"]) addEventListener(type, () => gesture++, true);
-// A screen reader clicks with neither.
-addEventListener("click", ({ detail }) => detail || gesture++, true);
-
-finder.addEventListener("keydown", ({ key }) => {
+finder.addEventListener("keydown", ({ key, isComposing }) => {
+  if (isComposing || !["Enter", "Escape"].includes(key)) return;
   if (key === "Enter" && finder.value.trim()) act("find", { text: finder.value });
-  if (key === "Enter" || key === "Escape") choose(chosen);
+  showList(false);
+  choose(chosen);
 });
 order.addEventListener("change", () => {
-  remember({ order: order.value === "file" && "file" });
+  remember({ order: order.value !== "doubt" && order.value });
+  orderGesture = currentGesture();
+  choose(chosen); // which takes the keyboard from the menu
   act("open", { position: null });
 });
-parseAgain.addEventListener("change", () => remember({ parse: !parseAgain.checked && "no" }));
+reparse.addEventListener("change", () => {
+  remember({ reparse: reparse.value !== "own" && reparse.value });
+  choose(chosen);
+  act("open");
+});
 addEventListener("beforeunload", (event) => {
   inspector.commit();
   if (isBusy()) event.preventDefault();
 });
+new ResizeObserver(() => chosen && reveal(card, chosen)).observe(card);
 
 const view = recalled();
-order.value = view.order === "file" ? "file" : "doubt";
-parseAgain.checked = view.parse !== "no";
+order.value = ["check", "file"].includes(view.order) ? view.order : "doubt";
+reparse.value = ["all", "nothing"].includes(view.reparse) ? view.reparse : "own";
 offerZoom(byId("zoom"), view.zoom, (apply, zoom) => {
   apply();
   remember({ zoom: zoom === "1" ? "" : zoom });
 });
+if (view.sentence) orderGesture = -1; // a reload stays where it was
 act("open", { position: view.sentence - 1 });
+poll();

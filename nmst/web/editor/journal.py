@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -10,22 +9,50 @@ from typing import NamedTuple
 
 from nmst.errors import InputError
 from nmst.machine.files import open_output
-from nmst.web.editor.treebank import ChangedOnDisk, Treebank
+from nmst.web.editor.sentence import Sentence
+from nmst.web.editor.treebank import ChangedOnDisk, file_stamp
 
 
 class Entry(NamedTuple):
-    """A line of the journal. Of several for one sentence, the last counts."""
+    """A line of the journal: adjacent sentences of the file, and those that take their place.
 
-    position: int
-    saved: str  # the sentence in the file, by which it is found if it moves
+    Both are CoNLL-U, with a blank line between sentences.
+    """
+
+    position: int  # of the first, in the file
+    saved: str  # as in the file, so that they are found if they move
     edited: str
+
+    @classmethod
+    def of(cls, position: int, saved: list[Sentence], edited: list[Sentence]) -> "Entry":
+        def text(sentences: list[Sentence]) -> str:
+            return "\n".join(sentence.conllu() for sentence in sentences)
+
+        return cls(position, text(saved), text(edited))
+
+
+def sentence_texts(text: str) -> list[str]:
+    """The sentences in an entry's `saved` or `edited`."""
+    return [f"{block}\n" for block in text.removesuffix("\n").split("\n\n")]
+
+
+def latest(entries: Iterable[Entry]) -> list[Entry]:
+    """An entry replaces the earlier ones about any of its sentences."""
+    newest: list[Entry] = []
+    covered: set[tuple[int, str]] = set()
+    for entry in reversed(list(entries)):
+        sentences = set(enumerate(sentence_texts(entry.saved), entry.position))
+        if not sentences & covered and entry.edited != entry.saved:
+            newest.append(entry)
+        covered |= sentences
+    return sorted(newest)
 
 
 class Journal:
     def __init__(self, treebank_path: str):
         self._treebank = Path(os.path.realpath(treebank_path))
         self.path = self._treebank.with_name(f".{self._treebank.name}.nmst-edits")
-        self._stamp = self._current_stamp()
+        self._stamp = file_stamp(self.path)
         data = self.path.read_bytes() if self._stamp else b""
         # A line that a crash cut short was never confirmed.
         self._size = data.rfind(b"\n") + 1
@@ -46,7 +73,7 @@ class Journal:
                 os.fsync(file.fileno())
             self._size += len(line)
         finally:
-            self._stamp = self._current_stamp()
+            self._stamp = file_stamp(self.path)
 
     def replace(self, entries: list[Entry]) -> None:
         data = b"".join(map(_line, entries))
@@ -55,18 +82,14 @@ class Journal:
                 file.write(data)
         else:
             self.path.unlink(missing_ok=True)
-        self._size, self._stamp = len(data), self._current_stamp()
+        self._size, self._stamp = len(data), file_stamp(self.path)
+
+    def has_changed_on_disk(self) -> bool:
+        return file_stamp(self.path) != self._stamp
 
     def check(self) -> None:
-        if self._current_stamp() != self._stamp:
+        if self.has_changed_on_disk():
             raise ChangedOnDisk("another editor has worked on this file, so nothing was changed")
-
-    def _current_stamp(self) -> tuple[int, int] | None:
-        try:
-            status = self.path.stat()
-        except FileNotFoundError:
-            return None
-        return status.st_size, status.st_mtime_ns
 
     def _entry(self, line: bytes, number: int) -> Entry:
         try:
@@ -81,33 +104,3 @@ class Journal:
 
 def _line(entry: Entry) -> bytes:
     return json.dumps(entry._asdict(), ensure_ascii=False).encode() + b"\n"
-
-
-def latest(entries: Iterable[Entry]) -> list[Entry]:
-    last = {(entry.position, entry.saved): entry for entry in entries}
-    return [entry for entry in last.values() if entry.edited != entry.saved]
-
-
-def placed(entries: list[Entry], treebank: Treebank) -> tuple[list[Entry], list[Entry]]:
-    """The entries at their sentences' present positions, and those whose sentence is gone.
-
-    An entry that the file already holds is in neither.
-    """
-    taken: dict[int, Entry] = {}
-    moved, unplaced = [], []
-    for entry in entries:
-        there = entry.position < len(treebank) and treebank.sentence(entry.position).text()
-        if there == entry.saved:
-            taken[entry.position] = entry
-        elif there != entry.edited:
-            moved.append(entry)
-    positions = defaultdict(list)
-    for position in range(len(treebank) if moved else 0):
-        positions[treebank.sentence(position).text()].append(position)
-    for entry in moved:
-        if free := [position for position in positions[entry.saved] if position not in taken]:
-            nearest = min(free, key=lambda position: abs(position - entry.position))
-            taken[nearest] = entry._replace(position=nearest)
-        elif not positions[entry.edited]:
-            unplaced.append(entry)
-    return list(taken.values()), unplaced

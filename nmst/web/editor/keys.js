@@ -1,18 +1,24 @@
 // The keyboard. Plain keys act unless a field is being typed in.
 
+const FIELDS = "input, textarea";
+const MENU_KEYS = /^(ArrowUp|ArrowDown|Enter| )/;
+
+export function isField(element) {
+  return element.matches?.(FIELDS) ?? false;
+}
+
 /** `plain` and `control` map keys to actions. `other(key)` says whether it used the key. */
 export function watchKeys(plain, control, other) {
   addEventListener("keydown", (event) => {
-    const field = event.target.closest?.("select, input:not([type=checkbox])");
-    // By the key's place, where the layout is not Latin.
-    const isLatin = /^[ -~]+$/.test(event.key);
-    const key = (isLatin ? event.key : event.code.replace(/^Key|^Digit/, "")).toLowerCase();
+    const { target } = event;
+    if (event.altKey || (target.localName === "select" && MENU_KEYS.test(event.key))) return;
+    const key = keyName(event);
     let action;
-    if (event.altKey) return;
     if (event.ctrlKey || event.metaKey) {
-      const undoesTyping = field && field.value !== field.defaultValue && key !== "s";
+      const isTyping = isField(target) && target.value !== target.defaultValue;
+      const undoesTyping = isTyping && key !== "s" && !target.hasAttribute("aria-invalid");
       action = !undoesTyping && control[event.shiftKey ? `shift+${key}` : key];
-    } else if (!field) {
+    } else if (!isField(target)) {
       if (other(event.key)) return event.preventDefault();
       action = plain[key];
     }
@@ -20,4 +26,10 @@ export function watchKeys(plain, control, other) {
     event.preventDefault();
     action(event);
   });
+}
+
+/** By the key's place, where the layout is not Latin. */
+function keyName({ key, code }) {
+  const isLatin = /^[ -~]+$/.test(key);
+  return (isLatin ? key : code.replace(/^Key|^Digit/, "")).toLowerCase();
 }
