@@ -128,7 +128,7 @@ def _parse(models: Models, options: Options, path: Path) -> None:
 
 def _read_and_pack(models: Models, options: Options, path: Path) -> None:
     reader, (entry,) = Reader(models, options, Report()), find_inputs([path], os.devnull, None)
-    for part in reader.runs([reader.open(entry, False)]):
+    for part in reader.read([reader.open(entry, False)]):
         if part.sentences is not None:
             packed = pickle.dumps(PackedPart.of(part))
             pickle.loads(packed)  # which stands for the answer, of about that size

@@ -130,7 +130,7 @@ def serial_share(model_path: Path, sources: dict[str, Path], cores: int = 16) ->
         reader = Reader(models, options, Report(), Pool(2))
         for _ in range(2):  # the first loads the kernels
             own, all_threads = time.thread_time(), time.process_time()
-            runs = (p for p in reader.runs([reader.open(entry, False)]) if p.sentences is not None)
+            runs = (p for p in reader.read([reader.open(entry, False)]) if p.sentences is not None)
             for _ in reader.pool.map(partial(output_of, models, options), runs):
                 pass
             share = (time.thread_time() - own) / (time.process_time() - all_threads)

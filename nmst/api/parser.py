@@ -83,7 +83,7 @@ class Parser:
         self._models.first.check(options)
         report = LogReport(PYTHON_ADVICE)
         reader = Reader(self._models, options, report, Pool(thread_count(threads)))
-        parts = reader.runs([Source.in_memory(SOURCE, data, format)])
+        parts = reader.read([Source.in_memory(SOURCE, data, format)])
         runs = (part for part in parts if part.sentences is not None)
         annotate = partial(self._annotate, options)
         predictions = reader.pool.map(annotate, runs)

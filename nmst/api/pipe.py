@@ -47,7 +47,7 @@ def _documents(
     models: Models, options: Options, texts: Iterable[str], pool: Pool
 ) -> Iterator[Document]:
     with LogReport(PYTHON_ADVICE) as report:
-        parts = Reader(models, options, report, pool).document_runs(_records(texts), _SOURCE)
+        parts = Reader(models, options, report, pool).read_documents(_records(texts), _SOURCE)
         yield from _assemble(pool.map(partial(_parse, models, options), parts))
 
 

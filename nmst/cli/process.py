@@ -47,9 +47,9 @@ def _stop(number: int, _: FrameType | None) -> None:
     """Unwind, so that unfinished files go and workers stop; but a stalled pipe cannot hold us."""
 
     def leave() -> None:
-        from nmst.machine.files import discard_drafts
+        from nmst.machine.files import discard_partial_files
 
-        discard_drafts()
+        discard_partial_files()
         os._exit(128 + number)
 
     deadline = threading.Timer(_GRACE_SECONDS, leave)

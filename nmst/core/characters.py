@@ -14,7 +14,8 @@ def code_points(text: str) -> Array:
 
 def byte_offsets(data: Array) -> Array:
     """Where each character of some UTF-8 starts, then where the last one ends."""
-    return (np.concatenate([data & 0xC0 != 0x80, [True]])).nonzero()[0]
+    is_continuation_byte = data & 0xC0 == 0x80
+    return np.concatenate([~is_continuation_byte, [True]]).nonzero()[0]
 
 
 class CharacterClasses:

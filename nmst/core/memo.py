@@ -1,4 +1,4 @@
-"""Remembers what was worked out for the words met lately, since most will come again."""
+"""A cache of results for recent words, since most words come again."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -10,9 +10,9 @@ from nmst.core.hashing import HASH_MULTIPLIER
 
 
 class Memo:
-    """A row of some arrays for each uint64 key but 0. Threads may share it.
+    """A direct-mapped cache of 2**bits entries. Threads may share it.
 
-    A key has one place, which it takes from any other. So the size is fixed, at 2**bits rows.
+    An entry is a row of each of some arrays, and its key is any uint64 but 0.
     """
 
     def __init__(self, bits: int):
@@ -21,7 +21,7 @@ class Memo:
         self._lock = threading.Lock()
 
     def rows(self, keys: Array, make: Callable[[Array], Sequence[Array]]) -> list[Array]:
-        """`make` gives the rows for some sorted indices into `keys`."""
+        """`make` computes the missing ones, from their indices in `keys`."""
         places = ((keys * HASH_MULTIPLIER) >> self._shift).view(np.int64)
         with self._lock:
             (missing,) = (self._keys.take(places) != keys).nonzero()

@@ -1,4 +1,4 @@
-"""What a model says of a run of sentences. Each output is written from this."""
+"""What a model predicts for a batch of sentences. Each output is written from this."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from nmst.core.strings import Strings
 
 @dataclass(eq=False)
 class Predictions:
-    """B trees of W words in all. A number is None unless it was asked for, and is in reach."""
+    """B trees of W words in all. Ranks and probabilities are None unless they were asked for."""
 
     sentences: Sentences  # as they were read, but repeated for each of their K best trees
     columns: dict[str, Strings]  # (W,) each: those that change

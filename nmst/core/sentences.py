@@ -1,4 +1,4 @@
-"""A run of sentences, held as their own bytes plus the positions of their fields."""
+"""A batch of sentences, held as their own bytes plus the positions of their fields."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,4 @@
-"""What a treebank holds, in memory that follows its vocabulary and not its length."""
+"""Counts of a treebank's annotated word types. Their size depends on its vocabulary alone."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

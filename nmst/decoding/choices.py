@@ -26,23 +26,26 @@ class Choices:
 def find_choices(
     batch: Batch, predictor: GraphPredictor, temperatures: Temperatures, heads: Array, kept: Array
 ) -> Choices:
-    """As with `--keep-arcs`, among the trees that hold the `kept` arcs, but for those arcs' own."""
+    """Probabilities are among the trees that hold the `kept` arcs, except for those arcs' own."""
     scores, count = predictor.score(batch), len(heads)
 
-    def shares_of(arcs: Array) -> Array:
-        arcs = arcs / np.float32(temperatures.arcs)
-        return marginals(arcs, batch.offsets, predictor.labels.single_root)[1].reshape(
-            count + 1, -1
-        )[1:]
+    def head_marginals(arcs: Array) -> Array:
+        """(W, W + 1): the probability of each head of each word."""
+        tempered = arcs / np.float32(temperatures.arcs)
+        _, flat = marginals(tempered, batch.offsets, predictor.labels.single_root)
+        return flat.reshape(count + 1, -1)[1:]
 
-    shares, words = shares_of(scores.arcs), np.arange(count)
+    probabilities, words = head_marginals(scores.arcs), np.arange(count)
     if kept.any():
         fixed = np.append(-1, np.where(kept, heads, -1)).astype(np.int32)
-        shares[~kept] = shares_of(keep_arcs(scores.arcs, batch.offsets, fixed))[~kept]
-    ranking = shares.copy()
-    ranking[words, words + 1], ranking[words, heads] = -1, 2
+        probabilities[~kept] = head_marginals(keep_arcs(scores.arcs, batch.offsets, fixed))[~kept]
+
+    ranking = probabilities.copy()
+    ranking[words, words + 1] = -1  # no word is its own head
+    ranking[words, heads] = 2  # above any probability, so that the present head comes first
     listed = np.argsort(-ranking, axis=1)[:, : min(1 + _OTHER_HEADS, count)].astype(np.int32)
     by_label = predictor.label_scores(scores, batch.words.repeat(listed.shape[1]), listed.ravel())
     weights = np.exp((by_label - by_label.max(axis=1, keepdims=True)) / temperatures.labels)
     weights /= weights.sum(axis=1, keepdims=True)
-    return Choices(listed, shares[words[:, None], listed], weights.reshape(*listed.shape, -1))
+    head_probabilities = probabilities[words[:, None], listed]
+    return Choices(listed, head_probabilities, weights.reshape(*listed.shape, -1))

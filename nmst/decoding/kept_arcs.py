@@ -29,6 +29,7 @@ class KeptArcs:
     def of(cls, sentences: Sentences, labels: Labels) -> "KeptArcs":
         misc, marked = sentences.column("misc"), np.zeros(sentences.word_count, bool)
         marked[misc.holding(_KEEP)] = True
+        # In a sentence where no word is marked, all given arcs are kept.
         kept = marked | ~sentences.any_word(marked).repeat(sentences.lengths)
 
         heads, deprels = sentences.column("head").numbers(), sentences.column("deprel")

@@ -1,7 +1,7 @@
-"""Which sentences make up each document, in a stream that holds only some of either."""
+"""Which sentences belong to which document, while both stream past in batches."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -35,30 +35,21 @@ class Record(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """The sentences of a part from `first` up to `stop` are of this document."""
+    """What a part holds of one document: its sentences from `first` up to `stop`."""
 
     record: Record
     first: int
     stop: int
-    opens: bool
-    closes: bool
+    opens: bool  # the document begins here
+    closes: bool  # it ends here
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
+    """A batch of sentences with their documents: many short ones, or some of a long one."""
+
     sentences: Sentences | None  # None if the pieces are all empty
     pieces: list[Piece]
-
-    @classmethod
-    def joined(cls, parts: Sequence["Part"]) -> "Part":
-        """Several small parts as one, to be annotated in one call. They must share a layout."""
-        pieces, before = [], 0
-        for part in parts:
-            for record, first, stop, opens, closes in part.pieces:
-                pieces.append(Piece(record, before + first, before + stop, opens, closes))
-            before += 0 if part.sentences is None else len(part.sentences)
-        chunks = [part.sentences for part in parts if part.sentences is not None]
-        return cls(Sentences.concatenate(chunks) if chunks else None, pieces)
 
     @cached_property
     def piece_of_sentence(self) -> Array:
@@ -76,11 +67,10 @@ class Part:
     def select(self, kept: Array) -> "Part":
         """With only these sentences, whose indices are sorted."""
         assert self.sentences is not None
-        pieces = [
-            piece._replace(first=int(first), stop=int(stop))
-            for piece in self.pieces
-            for first, stop in [kept.searchsorted([piece.first, piece.stop])]
-        ]
+        pieces = []
+        for piece in self.pieces:
+            first, stop = kept.searchsorted([piece.first, piece.stop]).tolist()
+            pieces.append(piece._replace(first=first, stop=stop))
         return Part(self.sentences.select(kept) if len(kept) else None, pieces)
 
     def before(self, sentence: int) -> "Part":
@@ -92,27 +82,30 @@ class Part:
         ]
         return Part(self.sentences, pieces).select(np.arange(sentence))
 
-    def runs(self, word_cost: int, copies: int) -> Iterator["Part"]:
+    def minibatches(self, word_cost: int, copies: int) -> Iterator["Part"]:
         """Cut as by `minibatches`, but larger if several models will each get a share."""
         if self.sentences is None or len(self.sentences) == 1:
             yield self
             return
-        start, end = 0, len(self.sentences)
-        for run in minibatches(self.sentences, word_cost, copies, scale=len(self.by_model())):
-            stop = start + len(run)
-            if len(run) == end:
-                yield self
-                return
-            pieces = [
-                Piece(
-                    record, max(first - start, 0), min(last, stop) - start,
-                    opens and first >= start, closes and last <= stop,
-                )
-                for record, first, last, opens, closes in self.pieces
-                if (first < stop or stop == end) and (last > start or first >= start)
-            ]  # fmt: skip
-            yield Part(run, pieces)
+        start = 0
+        for batch in minibatches(self.sentences, word_cost, copies, scale=len(self.by_model())):
+            stop = start + len(batch)
+            yield self if batch is self.sentences else Part(batch, self._pieces_in(start, stop))
             start = stop
+
+    def _pieces_in(self, start: int, stop: int) -> list[Piece]:
+        """An empty piece goes with the sentences after it, or else with the last."""
+        is_last = self.sentences is not None and stop == len(self.sentences)
+        pieces = []
+        for piece in self.pieces:
+            lies_before = piece.stop <= start and piece.first < start
+            lies_after = piece.first >= stop and not is_last
+            if not (lies_before or lies_after):
+                first, last = max(piece.first, start), min(piece.stop, stop)
+                opens = piece.opens and first == piece.first
+                closes = piece.closes and last == piece.stop
+                pieces.append(Piece(piece.record, first - start, last - start, opens, closes))
+        return pieces
 
 
 def one_document(record: Record, chunks: Iterable[Sentences]) -> Iterator[Part]:
@@ -124,7 +117,7 @@ def one_document(record: Record, chunks: Iterable[Sentences]) -> Iterator[Part]:
 
 
 def marked_documents(name: str, chunks: Iterable[Sentences]) -> Iterator[Part]:
-    """A column file's, by `# newdoc`. One without an id is named by the file and its line."""
+    """Splits a column file at `# newdoc`. A document with no id is named by the file and line."""
     record, opens = Record(name), True
     for chunk in chunks:
         pieces, first = [], 0
@@ -143,7 +136,7 @@ def marked_documents(name: str, chunks: Iterable[Sentences]) -> Iterator[Part]:
 
 
 def text_fault(text: str) -> str | None:
-    """Why a string is no text, if it is none."""
+    """The reason why a string cannot be written as UTF-8, if there is one."""
     if text.isascii() or not (found := _SURROGATE.search(text)):
         return None
     return (
@@ -153,7 +146,7 @@ def text_fault(text: str) -> str | None:
 
 
 def id_fault(id: str) -> str | None:
-    """Why a string cannot stand in `# newdoc id`, if it cannot."""
+    """The reason why a string cannot be a `# newdoc id`, if there is one."""
     if not id.strip():
         return "is empty"
     if len(id) > MAX_ID_CHARACTERS:

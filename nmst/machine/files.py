@@ -23,7 +23,7 @@ PathName = str | os.PathLike[str]
 _COMPRESSIONS: dict[str, Any] = {".gz": "gz", ".xz": "xz", ".bz2": "bz2", ".zst": "zst"}
 _OTHER_COMPRESSIONS = (".zip", ".7z", ".rar", ".tgz", ".lz4", ".lzma", ".br", ".zstd")
 
-_drafts: set[PathName] = set()  # the unfinished outputs of this process
+_partial_files: set[PathName] = set()  # the unfinished outputs of this process
 
 log = logging.getLogger(__name__)
 
@@ -151,39 +151,39 @@ def open_output(path: PathName) -> Iterator[BufferedIOBase]:
         log.warning(f"{path} will not be compressed; for that, use {', '.join(_COMPRESSIONS)}")
     target = Path(os.path.realpath(path))
     direct = not os.path.basename(path) or is_stream(path)  # opening a folder fails as it should
-    draft = path if direct else target.with_name(f".nmst-{secrets.token_hex(6)}.partial")
+    partial = path if direct else target.with_name(f".nmst-{secrets.token_hex(6)}.partial")
     descriptor = _descriptor(path)
     try:
         if not direct:
             _check_writable(path)
-            _drafts.add(draft)
-        with open(draft if descriptor is None else os.dup(descriptor), "wb") as file:
+            _partial_files.add(partial)
+        with open(partial if descriptor is None else os.dup(descriptor), "wb") as file:
             if compression := _COMPRESSIONS.get(suffix):
                 with xopen(file, "wb", format=compression, threads=0) as stream:
                     yield cast(BufferedIOBase, stream)
             else:
                 yield file
         if not direct:
-            _commit(draft, target)
+            _commit(partial, target)
     except OSError as error:
-        if error.errno and error.filename in (None, os.fspath(draft)):
+        if error.errno and error.filename in (None, os.fspath(partial)):
             error.filename = os.fspath(path)
         raise
     finally:
         if not direct:
-            _discard(draft)
+            _discard(partial)
 
 
-def discard_drafts() -> None:
+def discard_partial_files() -> None:
     """For a process that must end without unwinding."""
-    for draft in list(_drafts):
-        _discard(draft)
+    for partial in list(_partial_files):
+        _discard(partial)
 
 
-def _discard(draft: PathName) -> None:
+def _discard(partial: PathName) -> None:
     with suppress(OSError):
-        os.unlink(draft)
-    _drafts.discard(draft)
+        os.unlink(partial)
+    _partial_files.discard(partial)
 
 
 def _check_writable(path: PathName) -> None:
@@ -193,9 +193,9 @@ def _check_writable(path: PathName) -> None:
             raise PermissionError(errno.EACCES, "the file is read-only", os.fspath(path))
 
 
-def _commit(draft: PathName, target: Path) -> None:
-    with open(draft, "r+b") as file:
+def _commit(partial: PathName, target: Path) -> None:
+    with open(partial, "r+b") as file:
         os.fsync(file.fileno())
     if target.exists():
-        os.chmod(draft, stat.S_IMODE(target.stat().st_mode))
-    os.replace(draft, target)
+        os.chmod(partial, stat.S_IMODE(target.stat().st_mode))
+    os.replace(partial, target)

@@ -97,12 +97,14 @@ class Pool:
             except Exception as error:
                 failures.append(error)
 
-        sound = until_failure()
-        first = list(islice(sound, 2 if self.threads > 1 else 0))
+        before_failure = until_failure()
+        first = list(islice(before_failure, 2 if self.threads > 1 else 0))
         if len(first) < 2:
-            yield from (None if item is None else work(item) for item in chain(first, sound))
+            yield from (
+                None if item is None else work(item) for item in chain(first, before_failure)
+            )
         else:
-            yield from self._side_by_side(work, chain(first, sound))
+            yield from self._side_by_side(work, chain(first, before_failure))
         if failures:
             raise failures[0]
 

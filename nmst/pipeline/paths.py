@@ -51,9 +51,10 @@ def find_inputs(paths: Sequence[PathName], output: PathName, format: str | None)
             files += found
         else:
             files.append((path, Path("stdin" if path == "-" else Path(path).name)))
-    has_twins = len({relative for _, relative in files}) < len(files)
+    has_namesakes = len({relative for _, relative in files}) < len(files)
     return [
-        Input(path, rest, (Path(path) if has_twins else rest).as_posix()) for path, rest in files
+        Input(path, rest, (Path(path) if has_namesakes else rest).as_posix())
+        for path, rest in files
     ]
 
 
@@ -69,11 +70,11 @@ def _may_be_an_input(output: PathName, format: str | None) -> bool:
     return False
 
 
-def _below(folder: Path, passed_over: set[Hashable]) -> Iterator[Path]:
-    passed_over = {*passed_over, identity(folder)} - {None}  # a link may lead back up
+def _below(folder: Path, excluded: set[Hashable]) -> Iterator[Path]:
+    excluded = {*excluded, identity(folder)} - {None}  # a link may lead back up
     for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):  # alike on all systems
-        if not _is_hidden(entry) and identity(entry) not in passed_over:
-            yield from _below(entry, passed_over) if entry.is_dir() else [entry]
+        if not _is_hidden(entry) and identity(entry) not in excluded:
+            yield from _below(entry, excluded) if entry.is_dir() else [entry]
 
 
 def _is_hidden(entry: Path) -> bool:

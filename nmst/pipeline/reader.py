@@ -95,18 +95,18 @@ class Reader:
             partial(has_more, path), read_again if can_reread(entry.copy or path) else None,
         )  # fmt: skip
 
-    def runs(self, sources: Iterable[Source]) -> Iterator[Part]:
+    def read(self, sources: Iterable[Source]) -> Iterator[Part]:
         """The parts of one output: checked, and of a size to annotate."""
         layout, count, seen = None, 0, SeenIds()
         for source in sources:
-            for part in self._read(source, count + 1, seen):
+            for part in self._read_source(source, count + 1, seen):
                 if (chunk := part.sentences) is not None:
                     check_layout(chunk, layout, self.options)
                     layout, count = chunk.layout, count + len(chunk)
                 yield from self._minibatches(part)
 
-    def document_runs(self, records: Iterable[Record], source: str) -> Iterator[Part]:
-        """As `runs`, for documents in memory."""
+    def read_documents(self, records: Iterable[Record], source: str) -> Iterator[Part]:
+        """As `read`, for documents in memory."""
         for part in self._documents(records, source, str(self.options.format), None):
             yield from self._minibatches(part)
 
@@ -125,7 +125,7 @@ class Reader:
     def _minibatches(self, part: Part) -> Iterator[Part]:
         self._check(part)
         costs = (self.models.annotator(model).bundle.model.word_cost for model in part.by_model())
-        return part.runs(max(costs, default=1), self.options.kbest or 1)
+        return part.minibatches(max(costs, default=1), self.options.kbest or 1)
 
     @delays_forks
     def _check(self, part: Part) -> None:
@@ -148,7 +148,7 @@ class Reader:
             return None
         return VocabularyCheck(self.models.first.bundle)
 
-    def _read(self, source: Source, first_id: int, seen: SeenIds) -> Iterator[Part]:
+    def _read_source(self, source: Source, first_id: int, seen: SeenIds) -> Iterator[Part]:
         has_read, skipped = False, 0
 
         def skip(error: InputError) -> None:

@@ -30,7 +30,7 @@ class Run:
 
         def jobs() -> Iterator[Job[Any]]:
             sources = (reader.open(entry, len(inputs) > 1, in_folder) for entry in inputs)
-            for part in reader.runs(sources):
+            for part in reader.read(sources):
                 if self.cancelled.is_set():
                     raise CancelledError
                 unwritten.append(part)

@@ -1,6 +1,7 @@
-"""Training sentences in a temporary file, so that memory does not follow their number."""
+"""Training sentences in a temporary file, so that memory does not grow with their number."""
 
 import copy
+import math
 import tempfile
 import threading
 import weakref
@@ -16,11 +17,11 @@ from nmst.formats.conll.reader import read_stream
 from nmst.formats.conll.writer import write, written_sizes
 
 WINDOW_WORDS = 250_000  # about as many as are in memory at once
-_PASSAGE = 50  # sentences that a sample keeps together, since a tokenizer learns from their joins
+_PASSAGE = 50  # sentences that a sample keeps together, for a tokenizer to learn their boundaries
 
 
 class Corpus:
-    """Threads may share it. What it gives has lost its line numbers."""
+    """Threads may share it. The sentences that it gives have lost their line numbers."""
 
     def __init__(self, chunks: Iterable[Sentences]):
         self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
@@ -33,7 +34,7 @@ class Corpus:
             layout = self._layouts.setdefault(chunk.layout, len(self._layouts))
             rows.append(np.stack([starts, sizes, np.full(len(chunk), layout), chunk.lengths]))
             self._file.write(data)
-        self._index = np.hstack(rows)
+        self._index = np.hstack(rows)  # for each sentence: start, size, layout and length
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -73,13 +74,14 @@ class Corpus:
 
     def windows(self) -> Iterator[Sentences]:
         """All the sentences, in equal parts that fit in memory."""
-        count = min(-(-self.word_count // WINDOW_WORDS), len(self))
+        count = min(math.ceil(self.word_count / WINDOW_WORDS), len(self))
         return map(self.read, np.array_split(np.arange(len(self)), count))
 
     def thinned(self, words: int) -> "Corpus":
         """Evenly spaced passages of about this many words, or else all."""
         passages, share = np.arange(len(self)) // _PASSAGE, words / self.word_count
-        return self.subset(np.flatnonzero(passages * share % 1 < share))
+        is_kept = (passages * share) % 1 < share  # true once in every 1 / share passages
+        return self.subset(np.flatnonzero(is_kept))
 
     def sample(self, words: int = WINDOW_WORDS) -> Sentences:
         return self.thinned(words).read()

@@ -30,11 +30,11 @@ class JsonLinesWriter(Writer):
         is_first[offsets[:-1]] = is_last[offsets[1:] - 1] = True
         texts = _members(',{"text":', comment_column(sentences, "text"), repeats=False)
         openings = Strings.joined(texts, Strings.repeated(',"words":[', len(sentences)))
-        parts = [
-            Strings.concatenate([Strings.from_list([","]), openings])[is_first.cumsum() * is_first]
-        ]
+        # A sentence's opening stands before its first word, and a comma before each other word.
+        separators = Strings.concatenate([Strings.from_list([","]), openings])
+        parts = [separators[np.where(is_first, is_first.cumsum(), 0)]]
         for name, column in word_columns(predictions, fields.confidence, fields.deps).items():
-            key = f'{"{" if name == "id" else ","}"{name}":'
+            key = '{"id":' if name == "id" else f',"{name}":'
             parts.append(_members(key, column, repeats=name != "form"))
         words = Strings.joined(*parts, _either("}", "}]}", is_last))
         return Strings(words.data, words.starts[offsets[:-1]], words.ends[offsets[1:] - 1])
@@ -65,7 +65,7 @@ def _either(usual: str, other: str, takes_other: Array) -> Strings:
 
 
 def _members(key: str, column: Column, *, repeats: bool) -> Strings:
-    """Each value after its key. One that `repeats` is written out only once."""
+    """Each value after its key. In a column that `repeats`, each is formatted only once."""
     values, missing = column
     rows = np.arange(len(missing))
     if isinstance(values, Strings):

@@ -73,9 +73,9 @@ def _read(task: Task, batch: list[str], report: Report) -> tuple[list[Part], lis
     reader = Reader(task.selection.models, task.options, report)
     if task.reads_text:
         records = [Record(None, data, line) for line, data in enumerate(batch, 1)]
-        return list(reader.document_runs(records, SOURCE)), [record.line for record in records]
+        return list(reader.read_documents(records, SOURCE)), [record.line for record in records]
     documents = [f"{_NEW_DOCUMENT}{work.as_input(task, data)}\n\n" for data in batch]
-    parts = reader.runs([Source.in_memory(SOURCE, "".join(documents).encode())])
+    parts = reader.read([Source.in_memory(SOURCE, "".join(documents).encode())])
     return list(parts), list(accumulate(document.count("\n") for document in documents))
 
 

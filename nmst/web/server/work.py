@@ -38,7 +38,7 @@ class Job:
         task = self._task
         source = Source.in_memory(SOURCE, as_input(task, self._data).encode(), task.options.format)
         try:
-            for part in Reader(task.selection.models, task.options, self._report).runs([source]):
+            for part in Reader(task.selection.models, task.options, self._report).read([source]):
                 if part.sentences is None:
                     continue
                 if part.sentences.layout.header and task.output != "conllu":
