@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from nmst.core.arrays import Array
 from nmst.machine.team import ALONE
@@ -21,11 +22,18 @@ def product(A: Array, B: Array, onto: Array | None = None) -> Array:
 class Param:
     """A dense array of weights. Layers add to `grad`; the optimiser clears it."""
 
+    scales: Array | None = None  # if it is quantised
+    inherited_scales: Array | None = None  # those of the quantised weights that it began as
+
     def __init__(self, value: Array, group: str = ""):
-        self.value, self.group = value, group  # each group has its own learning rate
-        self.grad = np.zeros(value.shape, value.dtype)
+        self.value = value
+        self._prepare(value.shape, value.dtype, group)
+
+    def _prepare(self, shape: tuple[int, ...], dtype: DTypeLike, group: str) -> None:
+        self.group = group  # each group has its own learning rate
+        self.grad = np.zeros(shape, dtype)
         # The rows that have a gradient: all, but in a Table.
-        self.touched = np.full(math.prod(value.shape[:-1]), not isinstance(self, Table))
+        self.touched = np.full(math.prod(shape[:-1]), not isinstance(self, Table))
         # A backward pass may defer an addition to `grad`, if nothing else in that pass touches
         # the same cells or changes its inputs.
         self.team = ALONE
@@ -34,7 +42,7 @@ class Param:
 
     def replica(self) -> "Param":
         """The same weights with a gradient of its own, for another thread."""
-        return type(self)(self.value, self.group)
+        return _like(self, self.value)
 
 
 class Table(Param):
@@ -42,6 +50,10 @@ class Table(Param):
 
     def __init__(self, value: Array, group: str = "tables"):
         super().__init__(value, group)
+
+
+def _like(old: Param, value: Array) -> Param:
+    return (Table if isinstance(old, Table) else Param)(value, old.group)
 
 
 Params = Mapping[str, Param]
@@ -93,6 +105,7 @@ def started(weights: dict[str, Weight], rng: np.random.Generator, old: Params) -
 
 def widened(old: Param, shape: tuple[int, ...]) -> Param:
     """The old values in a corner of zeros."""
-    new = type(old)(np.zeros(shape, np.float32), old.group)
+    new = _like(old, np.zeros(shape, np.float32))
+    new.inherited_scales = old.inherited_scales if old.scales is None else old.scales
     new.value[tuple(map(slice, old.value.shape))] = old.value
     return new

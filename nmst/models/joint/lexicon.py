@@ -18,11 +18,11 @@ from nmst.core.strings import Strings
 from nmst.core.type_counts import TypeCounts
 from nmst.machine.jit import kernel
 from nmst.models.joint.tagset import atom_keys
-from nmst.nn.embed import embed, sum_rows
+from nmst.nn.embed import embed, sum_table_rows
 from nmst.nn.param import Param, Params, Weight, embeddings, widened
 
 _PREFIXES, _SUFFIXES = 4, 5
-_TABLE_WEIGHTS = {"subwords": 0.5}  # others count fully
+TABLE_WEIGHTS = {"subwords": 0.5}  # others count fully
 _SURE_USES = 3  # in silver trees, where one use may be a mistake
 _RANDOM_ROWS = 1000  # the commonest of each table
 _NO_KEY = np.uint64(0)
@@ -124,17 +124,32 @@ class WordTypes:
 class Lexicon:
     indexes: dict[str, HashIndex]  # by table: the key of each row
     counts: dict[str, Array] = field(default_factory=dict)  # in training: the uses of each row
+    # Rounded models keep 32 bits of each key: an unknown one then matches about once in 100,000.
+    key_type: type[np.unsignedinteger] = np.uint64
 
     @classmethod
     def start(cls, tables: list[str], use_tags: bool, state: State | None) -> "Lexicon":
         """What `put` saved, or else just ROOT, in row 0 of each table."""
-        keys = {
-            table: state.array(f"lexicon.{table}", np.uint64, (None,)) if state else [ROOT_KEY]
-            for table in [*tables, *["input_tags"] * use_tags]
-        }
+        names = [*tables, *["input_tags"] * use_tags]
+        if state is None:
+            return cls({table: HashIndex(np.array([ROOT_KEY])) for table in names})
+        key_type = np.uint32 if state.arrays[f"lexicon.{names[0]}"].itemsize == 4 else np.uint64
+        keys = {table: state.array(f"lexicon.{table}", key_type, (None,)) for table in names}
         if not all(map(len, keys.values())):
             raise ValueError("a table has no row for ROOT")
-        return cls({table: HashIndex(np.asarray(keys[table])) for table in keys})
+        return cls({table: HashIndex(keys[table]) for table in names}, {}, key_type)
+
+    def with_only(self, rows: dict[str, Array]) -> "Lexicon":
+        """These rows of each table, with short keys."""
+        keys = {table: index.keys[rows[table]] for table, index in self.indexes.items()}
+        indexes = {table: HashIndex(keys[table].astype(np.uint32)) for table in keys}
+        return Lexicon(indexes, {}, np.uint32)
+
+    def recounted(self, text: TypeCounts) -> "Lexicon":
+        return self._extended(text, {}, 0, {})
+
+    def _shortened(self, keys: Array) -> Array:
+        return keys & np.uint64(np.iinfo(self.key_type).max)
 
     def extended(self, train: TypeCounts, min_subword_count: int) -> "Lexicon":
         return self._extended(train, {"subwords": min_subword_count}, None, {})
@@ -150,14 +165,15 @@ class Lexicon:
         limit: int | None,
         counted: dict[str, Array],
     ) -> "Lexicon":
-        types, grown = WordTypes.find(train, "input_tags" in self.indexes), Lexicon({})
+        types = WordTypes.find(train, "input_tags" in self.indexes)
+        grown = Lexicon({}, {}, self.key_type)
         uses = np.bincount(types.of_word, train.counts)
         for table, index in self.indexes.items():
-            keys = types.common_keys(table, uses, fewest.get(table, 1))
+            keys = self._shortened(types.common_keys(table, uses, fewest.get(table, 1)))
             index = grown.indexes[table] = HashIndex(
                 np.append(index.keys, keys[index.find(keys) < 0][:limit])
             )
-            rows = index.find(types.keys[table]) + 1
+            rows = index.find(self._shortened(types.keys[table])) + 1
             counts = np.bincount(rows.ravel(), uses.repeat(rows.shape[1]), len(index) + 1)
             grown.counts[table] = counts[1:].astype(np.float32)
             if table in counted:
@@ -181,7 +197,7 @@ class Lexicon:
         found = {}
         for table, index in self.indexes.items():
             rows = np.full((len(types.forms) + 1, types.keys[table].shape[1]), -1, np.int32)
-            rows[:-1], rows[-1, 0] = index.find(types.keys[table]), 0
+            rows[:-1], rows[-1, 0] = index.find(self._shortened(types.keys[table])), 0
             found[table] = rows
         return found
 
@@ -201,26 +217,25 @@ class Lexicon:
                     dropped = rng.random(ids.shape) > (1 - rates[table]) * counts / (counts + 0.5)
                 ids = np.where(dropped & (ids != 0), np.int32(-1), ids)
             embedded, backs[table] = embed(params[table], ids)
-            parts.append(_TABLE_WEIGHTS.get(table, 1) * embedded)
+            parts.append(TABLE_WEIGHTS.get(table, 1) * embedded)
 
         def backprop(dX: Array) -> None:
             for table, back in backs.items():
-                back(_TABLE_WEIGHTS.get(table, 1) * dX)
+                back(TABLE_WEIGHTS.get(table, 1) * dX)
 
         return sum(parts[1:], parts[0]), backprop
 
     def put(self, state: State) -> None:
-        state.put_part(
-            "lexicon", State({}, {name: rows.keys for name, rows in self.indexes.items()})
-        )
+        keys = {name: index.keys.astype(self.key_type) for name, index in self.indexes.items()}
+        state.put_part("lexicon", State({}, keys))
 
 
-def embed_types(tables: dict[str, Array], rows: dict[str, Array], X: Array | None = None) -> Array:
+def embed_types(tables: Params, rows: dict[str, Array], X: Array | None = None) -> Array:
     """`Lexicon.embed` for parsing: a row for each word type, added to X."""
     for name, table in tables.items():
-        embedded = sum_rows(table, rows[name])
-        if name in _TABLE_WEIGHTS:
-            embedded *= _TABLE_WEIGHTS[name]
+        embedded = sum_table_rows(table, rows[name])
+        if name in TABLE_WEIGHTS:
+            embedded *= TABLE_WEIGHTS[name]
         X = embedded if X is None else np.add(X, embedded, out=X)
     assert X is not None
     return X

@@ -16,6 +16,7 @@ from nmst.decoding.labels import Labels
 from nmst.embeddings.vectors import Vectors
 from nmst.formats.conll.corpus import Corpus
 from nmst.models.base import Can, Model
+from nmst.models.joint.compression import DEFAULT_COARSENESS
 from nmst.models.joint.config import HeadsConfig, JointConfig
 from nmst.models.joint.encoders import Encoder
 from nmst.models.joint.encoders.lstm import LSTM
@@ -126,7 +127,14 @@ class Joint(Model):
             lambda batch: heads.scores(forward(self.params, batch, None)[0], batch), self.labels
         )
 
+    def compressed(self, coarseness: float) -> Self:
+        encoder, params = self.encoder.compressed(self.params, coarseness)
+        return replace(self, encoder=encoder, params=params)
+
     def state(self) -> State:
+        return self.compressed(DEFAULT_COARSENESS)._state()
+
+    def _state(self) -> State:
         state = State()
         self.encoder.put(state, self.params)
         state.put_part("tagset", self.tagset.state())

@@ -12,7 +12,7 @@ from nmst.core.state import State
 from nmst.core.type_counts import TypeCounts
 from nmst.embeddings.vectors import Vectors
 from nmst.formats.conll.corpus import Corpus
-from nmst.nn.param import Params, Weight
+from nmst.nn.param import Param, Params, Weight
 from nmst.nn.simd.int8 import Activations, Affine
 
 
@@ -57,6 +57,9 @@ class Encoder(Protocol):
         """
 
     def quantised(self, params: Params) -> Int8Encoder: ...
+
+    def compressed(self, params: Params, coarseness: float) -> tuple[Self, dict[str, Param]]:
+        """Itself and all the model's weights, rounded for a file: see `compression.py`."""
 
     def put(self, state: State, params: Params) -> None:
         """Save all but those of its weights that have a way to be `stored`."""

@@ -15,6 +15,7 @@ from nmst.core.state import State
 from nmst.core.type_counts import TypeCounts
 from nmst.embeddings.vectors import Vectors
 from nmst.formats.conll.corpus import Corpus
+from nmst.models.joint.compression import compressed
 from nmst.models.joint.config import JointConfig
 from nmst.models.joint.encoders.neighbours import OUTPUTS, Neighbours, neighbour_loss
 from nmst.models.joint.lexicon import (
@@ -28,7 +29,7 @@ from nmst.models.joint.lexicon import (
 from nmst.nn.dense import dropout
 from nmst.nn.norm import layer_norm, standardise
 from nmst.nn.packing import pack_sequences
-from nmst.nn.param import Params, Weight, constant, uniform
+from nmst.nn.param import Param, Params, Weight, constant, uniform
 from nmst.nn.quantised import QuantisedLSTM, quantised_inputs
 from nmst.nn.simd.floats import Linear
 from nmst.nn.simd.int8 import Activations, Affine, unit_scales
@@ -139,15 +140,25 @@ class LSTM:
         return X, backprop
 
     def quantised(self, params: Params) -> "_Int8LSTM":
-        return _Int8LSTM(self, {name: param.value for name, param in params.items()})
+        return _Int8LSTM(self, params)
+
+    def recounted(self, text: TypeCounts) -> Self:
+        return replace(self, lexicon=self.lexicon.recounted(text))
+
+    def compressed(self, params: Params, coarseness: float) -> tuple[Self, dict[str, Param]]:
+        if not self.lexicon.counts:  # it is from a file, and so rounded already
+            return self, dict(params)
+        lexicon, rounded = compressed(self.lexicon, params, coarseness)
+        return replace(self, lexicon=lexicon), rounded
 
     def put(self, state: State, params: Params) -> None:
         self.lexicon.put(state)
 
 
 class _Int8LSTM:
-    def __init__(self, plain: LSTM, p: dict[str, Array]):
-        self._tables = {name: p[name] for name in plain.lexicon.indexes}
+    def __init__(self, plain: LSTM, params: Params):
+        self._tables = {name: params[name] for name in plain.lexicon.indexes}
+        p = {name: param.value for name, param in params.items() if name not in self._tables}
         self._vectors = Linear(p["vector_projection"]) if "vector_projection" in p else None
         layers = [[p[name] for name in _names(layer)] for layer in range(plain.config.layers)]
         # The layer norm's gain and bias are folded into the first layer.

@@ -132,6 +132,9 @@ class Transformer:
     def quantised(self, params: Params) -> "_Int8Transformer":
         return _Int8Transformer(self, params, self._quantised_state(params))
 
+    def compressed(self, params: Params, coarseness: float) -> tuple[Self, dict[str, Param]]:
+        return self, dict(params)  # `put` rounds the layers, and the rest is small beside them
+
     def put(self, state: State, params: Params) -> None:
         self.lexicon.put(state)
         state.put_part("transformer", self._quantised_state(params))
@@ -159,7 +162,7 @@ class Transformer:
 class _Int8Transformer:
     def __init__(self, plain: Transformer, params: Params, rounded: State):
         self._backbone, self._added_at = plain.backbone, plain.config.frozen_layers
-        self._tables = {name: params[name].value.copy() for name in plain.lexicon.indexes}
+        self._tables = {name: Param(params[name].value.copy()) for name in plain.lexicon.indexes}
         layers = [rounded.part(f"layer{layer}") for layer in range(plain.config.layers)]
         self._layers = QuantisedLayers(plain.backbone.shape, layers)
         self._centres, self._sizes = rounded.arrays["output_evening"]

@@ -11,12 +11,14 @@ from nmst.models.joint.int8.labels import Labeller
 from nmst.models.joint.int8.matches import DotProductScorer
 from nmst.models.joint.int8.tags import Tagger
 from nmst.nn.embed import sum_rows
+from nmst.nn.param import Table
 from nmst.nn.simd.int8 import Activations, Affine
 
 
 class Int8Heads:
     def __init__(self, plain: Heads, adapt_layer: Callable[[Array, Array], Affine]):
-        p, self._tagset = {name: param.value for name, param in plain.params.items()}, plain.tagset
+        p = {name: w.value for name, w in plain.params.items() if not isinstance(w, Table)}
+        self._tagset = plain.tagset
         W, bias = adapt_layer(p["roles"], p["roles_bias"])
         roles = {role: (W[:, at], bias[at]) for role, at in plain.role_columns().items()}
         self._arcs = ArcScorer(
