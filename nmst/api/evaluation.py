@@ -7,7 +7,7 @@ from typing import Any
 from nmst.api.in_memory import Data, as_path
 from nmst.core.sentences import Sentences
 from nmst.errors import InputError, UsageError
-from nmst.evaluation.breakdown import Knows
+from nmst.evaluation.breakdown import IsKnown
 from nmst.evaluation.choices import ANALYSES, FORMATS, PUNCTUATION_RULES
 from nmst.evaluation.scoring import score
 from nmst.formats.conll.heads import checked_heads
@@ -72,7 +72,7 @@ def _trees(path: PathName, format: str | None, encoding: str | None) -> Iterator
         raise InputError("no sentences", source_name(path))
 
 
-def _vocabularies(model: PathName | None, analyses: Sequence[str]) -> dict[str, Knows]:
+def _vocabularies(model: PathName | None, analyses: Sequence[str]) -> dict[str, IsKnown]:
     wanted = [name for name in analyses if name in ("oov", "ooe")]
     if not wanted:
         if model is not None:

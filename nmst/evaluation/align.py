@@ -1,6 +1,6 @@
 """Pairs the words of two tokenisations of one text, as the CoNLL 2018 shared task did.
 
-Plain words pair up if their spans are equal. Round multiword tokens, whose words have no
+Plain words pair up if their spans are equal. Around multiword tokens, whose words have no
 spans, the longest common subsequence of lower-case forms decides.
 """
 
@@ -24,7 +24,7 @@ class _Span(NamedTuple):
 def align(gold: Words, system: Words) -> Array:
     """For each gold word, its partner's place in `system`, or UNALIGNED."""
     partners = _pair_equal_tokens(gold, system)
-    # What is left lies in gaps between those pairs, and can align only round a multiword token.
+    # What is left lies in gaps between those pairs, and can align only around a multiword token.
     paired = np.flatnonzero(partners != UNALIGNED)
     gold_edges = np.concatenate([[-1], paired, [len(gold)]])
     system_edges = np.concatenate([[-1], partners[paired], [len(system)]])
@@ -32,7 +32,7 @@ def align(gold: Words, system: Words) -> Array:
     for gap in np.flatnonzero(is_open).tolist():
         ours = slice(gold_edges[gap] + 1, gold_edges[gap + 1])
         theirs = slice(system_edges[gap] + 1, system_edges[gap + 1])
-        for g, s in _stretches(_spans(gold, ours), _spans(system, theirs)):
+        for g, s in _multiword_regions(_spans(gold, ours), _spans(system, theirs)):
             for i, j in _common_subsequence(gold.form[ours][g], system.form[theirs][s]):
                 partners[ours.start + g.start + i] = theirs.start + s.start + j
     return partners
@@ -51,7 +51,7 @@ def _pair_equal_tokens(gold: Words, system: Words) -> Array:
         & (sizes == np.diff(system_firsts, append=len(system))[tokens])
         & np.logical_and.reduceat(gold.form == system.form.take(partners, mode="clip"), firsts)
     )
-    # After tokens that differ, a multiword token's stretch may take in their leftover words.
+    # After tokens that differ, a multiword token's region may take in their leftover words.
     is_settled = is_equal & (~gold.in_multiword[firsts] | np.append(True, is_equal[:-1]))
     return np.where(np.repeat(is_settled, sizes), partners, UNALIGNED)
 
@@ -66,7 +66,7 @@ def _spans(words: Words, part: slice) -> list[_Span]:
     return list(map(_Span, *columns))
 
 
-def _stretches(gold: list[_Span], system: list[_Span]) -> Iterator[tuple[slice, slice]]:
+def _multiword_regions(gold: list[_Span], system: list[_Span]) -> Iterator[tuple[slice, slice]]:
     """The runs of words, one from each side, that overlapping multiword tokens tie together."""
     g = s = 0
     while g < len(gold) and s < len(system):

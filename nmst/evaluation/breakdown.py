@@ -10,8 +10,8 @@ import numpy as np
 from nmst.core.arrays import Array
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
-from nmst.evaluation.metrics import Verdicts
-from nmst.evaluation.words import ROOT, Note, Words, names_of
+from nmst.evaluation.metrics import Matches
+from nmst.evaluation.words import ROOT, ExtraColumn, Words, names_of
 
 # The lowest length of each group, and its name.
 _ARC_LENGTHS = {0: "root", 1: "1", 2: "2", 3: "3-6", 7: "7+"}
@@ -21,14 +21,14 @@ _NO_GENRE = "(none)"
 _CONFUSIONS_SHOWN = 20
 
 # Says which forms a model has seen, or has vectors for.
-Knows = Callable[[Strings], Array]
+IsKnown = Callable[[Strings], Array]
 
 
 class Analysis(Protocol):
-    gold_notes: Mapping[str, Note] = {}
-    system_notes: Mapping[str, Note] = {}
+    gold_extras: Mapping[str, ExtraColumn] = {}
+    system_extras: Mapping[str, ExtraColumn] = {}
 
-    def add(self, verdicts: Verdicts) -> None: ...
+    def add(self, matches: Matches) -> None: ...
 
     def result(self) -> Any: ...
 
@@ -42,10 +42,10 @@ class _Groups(Analysis):
         self._uas: Counter[str] = Counter()
         self._las: Counter[str] = Counter()
 
-    def _count(self, groups: Array, verdicts: Verdicts) -> None:
-        self._words.update(groups[verdicts.scored].tolist())
-        self._uas.update(groups[verdicts.uas].tolist())
-        self._las.update(groups[verdicts.las].tolist())
+    def _count(self, groups: Array, matches: Matches) -> None:
+        self._words.update(groups[matches.scored].tolist())
+        self._uas.update(groups[matches.uas].tolist())
+        self._las.update(groups[matches.las].tolist())
 
     def result(self) -> dict[str, dict[str, Any]]:
         names = self._order or sorted(self._words, key=lambda name: (-self._words[name], name))
@@ -60,39 +60,37 @@ class _Groups(Analysis):
 class WordGroups(_Groups):
     """Groups that the gold file alone decides."""
 
-    def __init__(self, name: str, note: Note, order: Sequence[str] = ()):
+    def __init__(self, name: str, extra: ExtraColumn, order: Sequence[str] = ()):
         super().__init__(order)
         self._name = name
-        self.gold_notes = {name: note}
+        self.gold_extras = {name: extra}
 
-    def add(self, verdicts: Verdicts) -> None:
-        self._count(verdicts.gold.notes[self._name], verdicts)
+    def add(self, matches: Matches) -> None:
+        self._count(matches.gold.extras[self._name], matches)
 
 
 class ArcGroups(_Groups):
     """Groups that the system's own arcs fall into as well, so that each has a precision."""
 
-    def __init__(
-        self, groups: Callable[[Verdicts], tuple[Array, Array]], order: Sequence[str] = ()
-    ):
+    def __init__(self, groups: Callable[[Matches], tuple[Array, Array]], order: Sequence[str] = ()):
         super().__init__(order)
         self._groups = groups
         self._predicted: Counter[str] = Counter()
         self._predicted_right: Counter[str] = Counter()
 
-    def add(self, verdicts: Verdicts) -> None:
-        gold, system = self._groups(verdicts)
-        self._count(gold, verdicts)
-        self._predicted.update(system[verdicts.system_scored].tolist())
-        self._predicted_right.update(system[verdicts.partners[verdicts.las]].tolist())
+    def add(self, matches: Matches) -> None:
+        gold, system = self._groups(matches)
+        self._count(gold, matches)
+        self._predicted.update(system[matches.system_scored].tolist())
+        self._predicted_right.update(system[matches.partners[matches.las]].tolist())
         self._words.update(dict.fromkeys(self._predicted, 0))  # so that each gets a row
 
     def _row(self, name: str) -> dict[str, Any]:
         predicted, right = self._predicted[name], self._predicted_right[name]
         row = super()._row(name) | {"predicted": predicted, "precision": percent(right, predicted)}
         precision, recall = row["precision"] or 0.0, row["LAS"] or 0.0
-        balance = 2 * precision * recall / (precision + recall) if precision + recall else 0.0
-        return row | {"F1": balance if predicted or row["words"] else None}
+        harmonic_mean = 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+        return row | {"F1": harmonic_mean if predicted or row["words"] else None}
 
 
 class Confusions(Analysis):
@@ -102,10 +100,10 @@ class Confusions(Analysis):
         self._words: Counter[tuple[str, str]] = Counter()
         self._right_head: Counter[tuple[str, str]] = Counter()
 
-    def add(self, verdicts: Verdicts) -> None:
-        gold, system = verdicts.gold.relation, verdicts.system.relation[verdicts.partners]
-        confused = verdicts.aligned & verdicts.scored & (gold != system)
-        for counter, mask in (self._words, confused), (self._right_head, confused & verdicts.uas):
+    def add(self, matches: Matches) -> None:
+        gold, system = matches.gold.relation, matches.system.relation[matches.partners]
+        confused = matches.aligned & matches.scored & (gold != system)
+        for counter, mask in (self._words, confused), (self._right_head, confused & matches.uas):
             counter.update(zip(gold[mask].tolist(), system[mask].tolist(), strict=True))
 
     def result(self) -> list[dict[str, Any]]:
@@ -121,13 +119,13 @@ class Confusions(Analysis):
         ]
 
 
-def breakdown(name: str, vocabularies: Mapping[str, Knows]) -> Analysis:
+def breakdown(name: str, vocabularies: Mapping[str, IsKnown]) -> Analysis:
     match name:
         case "label":
-            return ArcGroups(lambda verdicts: (verdicts.gold.relation, verdicts.system.relation))
+            return ArcGroups(lambda matches: (matches.gold.relation, matches.system.relation))
         case "arc-length":
             return ArcGroups(
-                lambda verdicts: (_arc_lengths(verdicts.gold), _arc_lengths(verdicts.system)),
+                lambda matches: (_arc_lengths(matches.gold), _arc_lengths(matches.system)),
                 list(_ARC_LENGTHS.values()),
             )
         case "tag":

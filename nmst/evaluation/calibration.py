@@ -11,7 +11,7 @@ from nmst.core.arrays import Array
 from nmst.core.sentences import Sentences
 from nmst.errors import InputError
 from nmst.evaluation.breakdown import Analysis, percent
-from nmst.evaluation.metrics import Verdicts
+from nmst.evaluation.metrics import Matches
 
 _KEYS = ("HeadProb", "LabelProb")
 _BINS = 10
@@ -22,21 +22,21 @@ _NUMBER = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 class Calibration(Analysis):
     def __init__(self) -> None:
-        self.system_notes = {key: partial(_probabilities, key=key) for key in _KEYS}
+        self.system_extras = {key: partial(_probabilities, key=key) for key in _KEYS}
         # At each step of probability, the words that are wrong and those that are right.
         self._counts = {key: np.zeros((_STEPS + 1, 2), np.int64) for key in _KEYS}
         self._without = 0
         self._source = ""
 
-    def add(self, verdicts: Verdicts) -> None:
-        system, partners = verdicts.system, verdicts.partners
+    def add(self, matches: Matches) -> None:
+        system, partners = matches.system, matches.partners
         self._source = system.source
-        heads, labels = (system.notes[key][partners] for key in _KEYS)
-        judged = verdicts.aligned & verdicts.scored
+        heads, labels = (system.extras[key][partners] for key in _KEYS)
+        judged = matches.aligned & matches.scored
         self._without += int((judged & np.isnan(heads)).sum())
-        self._count("HeadProb", heads, verdicts.uas, judged)
+        self._count("HeadProb", heads, matches.uas, judged)
         # LabelProb is that of the whole label, given the head.
-        self._count("LabelProb", labels, verdicts.whole_label_las, verdicts.uas)
+        self._count("LabelProb", labels, matches.whole_label_las, matches.uas)
 
     def _count(self, key: str, probabilities: Array, right: Array, judged: Array) -> None:
         judged = judged & ~np.isnan(probabilities)

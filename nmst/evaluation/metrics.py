@@ -19,8 +19,11 @@ def f1(correct: int, words: int) -> float:
     return 100 * (2 * correct / words) if words else 0.0
 
 
-class Verdicts:
-    """Masks over the gold words, unless their name says `system`."""
+class Matches:
+    """Where a system agrees with gold. Masks are over the gold words, unless named `system_`.
+
+    `partners` has the index of the system's word that each gold word aligns with.
+    """
 
     def __init__(self, gold: Words, system: Words):
         self.gold, self.system = gold, system
@@ -42,7 +45,7 @@ class Verdicts:
         self.whole_label_las = self.uas & self._agree(gold.label, system.label)
 
     def counts(self) -> Array:
-        """For each of METRICS: how many are right; and gold's and the system's total."""
+        """For each of METRICS: how many are right, and the sum of gold's and the system's totals."""
         gold, system = self.gold, self.system
         upos, xpos = self._agree(gold.upos, system.upos), self._agree(gold.xpos, system.xpos)
         feats = self._agree(gold.feats, system.feats)
@@ -56,10 +59,8 @@ class Verdicts:
         scored = self.scored.sum() + self.system_scored.sum()
         content_words = gold.is_content.sum() + system.is_content.sum()
         counts = {
-            "Tokens": _equal_spans([(w.start, w.end, w.opens_token) for w in (gold, system)]),
-            "Sentences": _equal_spans(
-                [(w.start, w.sentence_end, w.opens_sentence) for w in (gold, system)]
-            ),
+            "Tokens": _equal_spans(_token_spans(gold), _token_spans(system)),
+            "Sentences": _equal_spans(_sentence_spans(gold), _sentence_spans(system)),
             "Words": (self.aligned.sum(), words),
             "UPOS": (upos.sum(), words),
             "XPOS": (xpos.sum(), words),
@@ -94,19 +95,29 @@ class Verdicts:
         """For each gold sentence: words right for UAS, for LAS, and scored on both sides."""
         firsts = np.flatnonzero(self.gold.opens_sentence)
         sentence_of = np.cumsum(self.gold.opens_sentence) - 1
-        homes = np.searchsorted(self.gold.start[firsts], self.system.start, "right") - 1
-        homes[self.partners[self.aligned]] = sentence_of[self.aligned]
+        system_sentence_of = (
+            np.searchsorted(self.gold.start[firsts], self.system.start, "right") - 1
+        )
+        system_sentence_of[self.partners[self.aligned]] = sentence_of[self.aligned]
         masks = np.stack([self.uas, self.las, self.scored], axis=1)
         counts = np.add.reduceat(masks, firsts, dtype=np.int32)
-        counts[:, -1] += np.bincount(homes[self.system_scored], minlength=len(firsts))
+        counts[:, -1] += np.bincount(system_sentence_of[self.system_scored], minlength=len(firsts))
         return counts
 
     def _agree(self, gold_values: Array, system_values: Array) -> Array:
         return self.aligned & (gold_values == system_values[self.partners])
 
 
-def _equal_spans(sides: list[tuple[Array, Array, Array]]) -> tuple[int, int]:
-    """From each side's starts, ends and which of them count: those shared, and all."""
-    (starts, ends), (other_starts, other_ends) = ((s[keep], e[keep]) for s, e, keep in sides)
+def _token_spans(words: Words) -> tuple[Array, Array]:
+    return words.start[words.opens_token], words.end[words.opens_token]
+
+
+def _sentence_spans(words: Words) -> tuple[Array, Array]:
+    return words.start[words.opens_sentence], words.sentence_end[words.opens_sentence]
+
+
+def _equal_spans(gold: tuple[Array, Array], system: tuple[Array, Array]) -> tuple[int, int]:
+    """From each side's starts and ends: the number of spans that both have, and of all spans."""
+    (starts, ends), (other_starts, other_ends) = gold, system
     _, i, j = np.intersect1d(starts, other_starts, assume_unique=True, return_indices=True)
     return int((ends[i] == other_ends[j]).sum()), len(starts) + len(other_starts)

@@ -9,9 +9,9 @@ import numpy as np
 from nmst.core.arrays import Array
 from nmst.core.sentences import Sentences
 from nmst.errors import InputError
-from nmst.evaluation.breakdown import Analysis, Knows, breakdown
+from nmst.evaluation.breakdown import Analysis, IsKnown, breakdown
 from nmst.evaluation.calibration import Calibration
-from nmst.evaluation.metrics import ENHANCED_METRICS, METRICS, Verdicts, f1
+from nmst.evaluation.metrics import ENHANCED_METRICS, METRICS, Matches, f1
 from nmst.evaluation.statistics import Comparison, part_scores
 from nmst.evaluation.windows import windows
 from nmst.evaluation.words import to_words
@@ -27,7 +27,7 @@ def score(
     punct: str = "all",
     by: Sequence[str] = (),
     parts: int | None = None,
-    vocabularies: Mapping[str, Knows] | None = None,
+    vocabularies: Mapping[str, IsKnown] | None = None,
 ) -> dict[str, Any]:
     """The result that `nmst.evaluate` returns.
 
@@ -35,42 +35,42 @@ def score(
     analyses `oov` and `ooe`, under those names.
     """
     systems = [system] if compare is None else [system, compare]
-    tallies = [_Tally(punct, by, parts, vocabularies or {}) for _ in systems]
-    analyses = tallies[0].analyses.values()
-    gold_notes = {name: note for each in analyses for name, note in each.gold_notes.items()}
-    system_notes = {name: note for each in analyses for name, note in each.system_notes.items()}
-    streams = [to_words(gold, punct, gold_notes)]
-    streams += [to_words(chunks, punct, system_notes) for chunks in systems]
+    totals = [_Totals(punct, by, parts, vocabularies or {}) for _ in systems]
+    analyses = totals[0].analyses.values()
+    gold_extras = {name: extra for each in analyses for name, extra in each.gold_extras.items()}
+    system_extras = {name: extra for each in analyses for name, extra in each.system_extras.items()}
+    streams = [to_words(gold, punct, gold_extras)]
+    streams += [to_words(chunks, punct, system_extras) for chunks in systems]
 
     comparison = Comparison()
     sentences = 0
     for gold_words, *system_words in windows(streams):
         sentences += int(gold_words.opens_sentence.sum())
-        verdicts = [Verdicts(gold_words, each) for each in system_words]
-        for tally, verdict in zip(tallies, verdicts, strict=True):
-            tally.add(verdict)
+        matches = [Matches(gold_words, each) for each in system_words]
+        for total, each in zip(totals, matches, strict=True):
+            total.add(each)
         if compare is not None:
-            comparison.add(*(verdict.sentence_counts() for verdict in verdicts))
+            comparison.add(*(each.sentence_counts() for each in matches))
 
     source = gold_words.source
     if parts and parts > sentences:
         raise InputError(f"too few sentences ({sentences}) for {parts} parts", source)
-    if not tallies[0].scored:
+    if not totals[0].scored:
         raise InputError(f"the {punct} punctuation rule leaves no word to score", source)
-    if punct == "ptb" and not tallies[0].left_out:
+    if punct == "ptb" and not totals[0].left_out:
         log.warning("%s has no Penn Treebank punctuation tags, so no word is left out", source)
 
-    result = tallies[0].result()
+    result = totals[0].result()
     if compare is not None:
-        result["Compare"] = {"scores": tallies[1].result()} | comparison.result()
+        result["Compare"] = {"scores": totals[1].result()} | comparison.result()
     return result
 
 
-class _Tally:
+class _Totals:
     """The running totals of one system."""
 
     def __init__(
-        self, punct: str, by: Sequence[str], parts: int | None, vocabularies: Mapping[str, Knows]
+        self, punct: str, by: Sequence[str], parts: int | None, vocabularies: Mapping[str, IsKnown]
     ):
         self.analyses: dict[str, Analysis] = {
             name: Calibration() if name == "confidence" else breakdown(name, vocabularies)
@@ -83,16 +83,16 @@ class _Tally:
         self._enhanced_counts = np.zeros(4, np.int64)
         self._sentence_counts: list[Array] = []
 
-    def add(self, verdicts: Verdicts) -> None:
-        self._counts += verdicts.counts()
-        self._enhanced_counts += verdicts.enhanced_counts()
-        self.scored += int(verdicts.scored.sum())
-        self.left_out += int(verdicts.gold.left_out.sum())
-        self._whole_labels_right += int(verdicts.whole_label_las.sum())
+    def add(self, matches: Matches) -> None:
+        self._counts += matches.counts()
+        self._enhanced_counts += matches.enhanced_counts()
+        self.scored += int(matches.scored.sum())
+        self.left_out += int(matches.gold.left_out.sum())
+        self._whole_labels_right += int(matches.whole_label_las.sum())
         for analysis in self.analyses.values():
-            analysis.add(verdicts)
+            analysis.add(matches)
         if self._parts:
-            self._sentence_counts.append(verdicts.sentence_counts())
+            self._sentence_counts.append(matches.sentence_counts())
 
     def result(self) -> dict[str, Any]:
         result: dict[str, Any] = {

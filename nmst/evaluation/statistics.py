@@ -36,21 +36,21 @@ class Comparison:
     """
 
     def __init__(self) -> None:
-        self._kinds: dict[str, Counter[tuple[int, ...]]] = {
+        self._row_counts: dict[str, Counter[tuple[int, ...]]] = {
             metric: Counter() for metric in ATTACHMENT_METRICS
         }
 
     def add(self, first: Array, second: Array) -> None:
-        """Each system's `Verdicts.sentence_counts`."""
-        for column, kinds in enumerate(self._kinds.values()):
+        """Each system's `Matches.sentence_counts`."""
+        for column, row_counts in enumerate(self._row_counts.values()):
             rows = np.hstack([first[:, [column, -1]], second[:, [column, -1]]])
-            kinds.update(map(tuple, rows.tolist()))
+            row_counts.update(map(tuple, rows.tolist()))
 
     def result(self) -> dict[str, Any]:
         result = {}
-        for metric, kinds in self._kinds.items():
-            ordered = sorted(kinds)
-            rows, repeats = np.array(ordered, float), np.array([kinds[row] for row in ordered])
+        for metric, row_counts in self._row_counts.items():
+            ordered = sorted(row_counts)
+            rows, repeats = np.array(ordered, float), np.array([row_counts[row] for row in ordered])
             totals = repeats @ rows
             # What each sentence adds to the difference between the two scores.
             shares = _difference(rows[:, 0], totals[1], rows[:, 2], totals[3])

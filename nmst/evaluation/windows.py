@@ -37,7 +37,7 @@ def windows(streams: Sequence[Iterator[Words]]) -> Iterator[list[Words]]:
 
 
 def _extended(words: Words, stream: Iterator[Words]) -> Words:
-    """With more chunks, if any: a share of what is held, so that time stays linear."""
+    """With more chunks, if any. It grows by at least a quarter, so that time stays linear."""
     parts = [words]
     for chunk in stream:
         parts.append(chunk)

@@ -41,21 +41,21 @@ _ENHANCED_ARC = np.dtype(
 log = logging.getLogger(__name__)
 
 # Gives one more value for each word of a chunk, for an analysis to read.
-Note = Callable[[Sentences], Array]
+ExtraColumn = Callable[[Sentences], Array]
 
 
 @dataclass(frozen=True, eq=False)
 class Words:
-    """A run of W words that ends between tokens. Every array but `text` and `enhanced` is (W,).
+    """W consecutive words, of whole tokens. Every array but `text` and `enhanced` is (W,).
 
     Positions count bytes of the file's text: its tokens joined, without spaces, in NFD.
-    Indices count words from the start of the file. So neither changes when a run is cut.
+    Indices count words from the start of the file. So neither changes when they are split.
     """
 
     source: str
     text: Array
     enhanced: Array  # a record for each arc in DEPS: two indices and two hashes
-    notes: dict[str, Array]
+    extras: dict[str, Array]
     index: Array
     line: Array
     start: Array  # of the word's token
@@ -92,8 +92,8 @@ class Words:
 
     def _part(self, words: slice, text: Array, enhanced: Array) -> "Words":
         columns: dict[str, Any] = {name: getattr(self, name)[words] for name in _COLUMNS}
-        notes = {name: note[words] for name, note in self.notes.items()}
-        return replace(self, text=text, enhanced=enhanced, notes=notes, **columns)
+        extras = {name: extra[words] for name, extra in self.extras.items()}
+        return replace(self, text=text, enhanced=enhanced, extras=extras, **columns)
 
     @staticmethod
     def concatenate(parts: Sequence["Words"]) -> "Words":
@@ -101,20 +101,22 @@ class Words:
             name: np.concatenate([getattr(part, name) for part in parts])
             for name in ("text", "enhanced", *_COLUMNS)
         }
-        notes = {name: np.concatenate([p.notes[name] for p in parts]) for name in parts[0].notes}
-        return replace(parts[0], notes=notes, **arrays)
+        extras = {name: np.concatenate([p.extras[name] for p in parts]) for name in parts[0].extras}
+        return replace(parts[0], extras=extras, **arrays)
 
 
-_NOT_BY_WORD = ("source", "text", "enhanced", "notes")
+_NOT_BY_WORD = ("source", "text", "enhanced", "extras")
 _COLUMNS = [field.name for field in fields(Words) if field.name not in _NOT_BY_WORD]
 
 
-def to_words(chunks: Iterable[Sentences], rule: str, notes: Mapping[str, Note]) -> Iterator[Words]:
+def to_words(
+    chunks: Iterable[Sentences], rule: str, extras: Mapping[str, ExtraColumn]
+) -> Iterator[Words]:
     """The chunks of one file, whose heads must make trees."""
     first_index = first_position = 0
     for sentences in chunks:
         _refuse_alternatives(sentences)
-        words = _reduce(sentences, first_index, first_position, rule, notes)
+        words = _reduce(sentences, first_index, first_position, rule, extras)
         first_index += len(words)
         first_position += len(words.text)
         yield words
@@ -127,7 +129,7 @@ def names_of(strings: Strings) -> Array:
 
 
 def hash_function_children(heads: Array, function: Array, identities: Array) -> Array:
-    """For each word of whole sentences, a hash of who its function words are, and what.
+    """For each word of whole sentences, a hash of its function words and their analyses.
 
     `heads` point into these arrays, or are negative.
     """
@@ -148,7 +150,7 @@ def _reduce(
     first_index: int,
     first_position: int,
     rule: str,
-    notes: Mapping[str, Note],
+    extras: Mapping[str, ExtraColumn],
 ) -> Words:
     count, lengths, offsets = sentences.word_count, sentences.lengths, sentences.offsets
     index = first_index + np.arange(count)
@@ -174,7 +176,7 @@ def _reduce(
         source=sentences.source,
         text=text,
         enhanced=_enhanced_arcs(sentences, first_index),
-        notes={name: note(sentences) for name, note in notes.items()},
+        extras={name: extra(sentences) for name, extra in extras.items()},
         index=index,
         line=sentences.lines,
         start=bounds[token_of],
