@@ -89,7 +89,7 @@ class Paths:
         """For each path and step, the longer path or 0; and which paths can go on downwards."""
         transitions = np.zeros((len(self), 2 * self.label_count), np.int32)
         transitions[self.prefixes[1:], self.last_steps[1:]] = np.arange(1, len(self))
-        return transitions, transitions[:, 1::2].any(axis=1)
+        return transitions, np.asarray(transitions[:, 1::2].any(axis=1))
 
     def candidates(self, forest: Forest, word_count: int, is_wanted: Array) -> Candidates:
         """The basic arcs, and all others whose path `is_wanted`."""

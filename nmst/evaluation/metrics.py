@@ -45,7 +45,7 @@ class Matches:
         self.whole_label_las = self.uas & self._agree(gold.label, system.label)
 
     def counts(self) -> Array:
-        """For each of METRICS: how many are right, and the sum of gold's and the system's totals."""
+        """For each of METRICS: how many are right, and gold's total plus the system's."""
         gold, system = self.gold, self.system
         upos, xpos = self._agree(gold.upos, system.upos), self._agree(gold.xpos, system.xpos)
         feats = self._agree(gold.feats, system.feats)

@@ -4,6 +4,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.machine.jit import inlined
+from nmst.words.edit_rules.keys import Keys
 
 _BITS_PER_KEY = 8  # about 4% of other keys then seem present
 _ONE, _BIT_INDEX = np.uint64(1), np.uint64(63)
@@ -23,12 +24,12 @@ def bloom_has(blocks: Array, key: np.uint64) -> bool:
 
 
 @inlined
-def _block(key: Array | np.uint64, count: int) -> Array | np.uint64:
+def _block(key: Keys, count: int) -> Keys:
     return ((key >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32)
 
 
 @inlined
-def _bits(key: Array | np.uint64) -> Array | np.uint64:
+def _bits(key: Keys) -> Keys:
     first, second, third = key, key >> np.uint64(6), key >> np.uint64(12)
     return (
         _ONE << (first & _BIT_INDEX) | _ONE << (second & _BIT_INDEX) | _ONE << (third & _BIT_INDEX)

@@ -59,7 +59,7 @@ class EditRules:
             raise ValueError("the edit rules are incomplete")
         self.rules, self.known, self._weights = rules, known, weights
         self.known_index = HashIndex(string_keys(known))
-        self._parts = Strings.from_list(part for rule in rules for part in rule[:PARTS])
+        self._parts = Strings.from_list(part for rule in rules for part in rule[:4])
         self._table = _rule_table(rules, self._parts)
         self.evidence = Evidence(_NO_KEYS, self._table.tag_bits, _NO_KEYS)
         self._tagged_index = HashIndex(_NO_KEYS)

@@ -8,7 +8,7 @@ from nmst.core.arrays import Array
 from nmst.core.hashing import HASH_MULTIPLIER, probe
 from nmst.machine.jit import inlined, int64, kernel
 from nmst.words.edit_rules.bloom import bloom_has
-from nmst.words.edit_rules.keys import EMPTY_KEY, Spans, extend_key, is_utf8_continuation, mix
+from nmst.words.edit_rules.keys import EMPTY_KEY, Keys, Spans, extend_key, is_utf8_continuation, mix
 
 OLD_PREFIX, NEW_PREFIX, OLD_SUFFIX, NEW_SUFFIX = range(4)
 PARTS = 4  # of a rule
@@ -84,7 +84,7 @@ class Candidates(NamedTuple):
 
 
 @inlined
-def tag_bit(tag: np.uint64) -> np.uint64:
+def tag_bit(tag: Keys) -> Keys:
     """One of 64 bits, for a tag's hash. Where two tags share one, more rules are tried."""
     return np.uint64(1) << ((tag * HASH_MULTIPLIER) >> np.uint64(58))
 

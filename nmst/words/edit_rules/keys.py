@@ -1,6 +1,6 @@
 """Hashes of strings that kernels can extend byte by byte. Model files depend on their values."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from nmst.core.strings import Strings
 from nmst.machine.jit import inlined, kernel
 
 EMPTY_KEY = np.uint64(0x243F6A8885A308D3)
+
+Keys = Any  # one uint64 in a kernel, or an array of them in numpy: the same code serves both
 
 
 class Spans(NamedTuple):

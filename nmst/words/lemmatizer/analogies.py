@@ -5,7 +5,7 @@ alike, or be the last part of a compound.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from nmst.words.lemmatizer.table import paired
 _NEIGHBOURS, _SUGGESTIONS = 8, MAX_SUGGESTIONS // 2
 _MIN_SHARED_BYTES = 3
 _SPACE = ord(" ")
-_FROM_START = np.False_  # a literal False would compile `_compare` once more
+_FROM_START = cast(bool, np.False_)  # a literal False would compile `_compare` once more
 
 
 @dataclass(frozen=True, eq=False)

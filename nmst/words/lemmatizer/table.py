@@ -6,6 +6,7 @@ from nmst.core.arrays import Array
 from nmst.core.hashing import HASH_MULTIPLIER, HashIndex
 from nmst.core.state import State
 from nmst.machine.jit import inlined
+from nmst.words.edit_rules.keys import Keys
 
 _SHIFT = np.uint64(31)
 _NO_ENTRIES = np.empty(0, np.uint64), np.empty(0, np.int32)
@@ -13,11 +14,11 @@ _NO_ENTRIES = np.empty(0, np.uint64), np.empty(0, np.int32)
 
 def paired(first: Array, second: Array) -> Array:
     """One uint64 key for each pair of keys or small numbers."""
-    return pair_key(first, second.astype(np.uint64, copy=False))
+    return np.asarray(pair_key(first, second.astype(np.uint64, copy=False)))
 
 
 @inlined
-def pair_key(first: Array, second: Array) -> Array:
+def pair_key(first: Keys, second: Keys) -> Keys:
     """`paired`, for uint64 alone, and so for kernels too."""
     return (first ^ (first >> _SHIFT)) * HASH_MULTIPLIER + second
 
