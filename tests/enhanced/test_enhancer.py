@@ -4,6 +4,8 @@ import random
 import numpy as np
 import pytest
 
+from benchmarks.common import Bench
+from benchmarks.enhanced import on_gold_trees
 from nmst import archive
 from nmst.core.deps import read_deps
 from nmst.core.vocab import Vocab
@@ -12,6 +14,7 @@ from nmst.enhanced.forest import Forest
 from nmst.enhanced.paths import MAX_CANDIDATES, Paths, path_between
 from nmst.errors import InputError
 from nmst.formats.conll.reader import read_bytes
+from nmst.formats.conll.writer import write
 
 # Each word is its LEMMA, FEATS, HEAD, DEPREL and DEPS.
 PATTERNS = [
@@ -150,3 +153,11 @@ def test_reading_deps():
     assert arcs.labels.to_list() == ["root", "obl:v.:loc"]
     assert arcs.has_empty_head.tolist() == [True, False, False]
     assert arcs.is_malformed.tolist() == [False, False, True]
+
+
+def test_the_benchmark_scores_a_copy_and_the_learned_graph(tmp_path):
+    for split, nouns in ("train", ["cat", "dog"]), ("test", ["yak"]):
+        (tmp_path / f"{split}.conllu").write_bytes(write(treebank(nouns, ["run"])))
+    _, copied, learned = on_gold_trees(Bench(tmp_path / "work"), tmp_path)
+    assert copied < 70
+    assert learned == 100

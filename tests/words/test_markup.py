@@ -4,7 +4,8 @@ import pytest
 from nmst.core.predictions import Predictions
 from nmst.core.strings import Strings
 from nmst.words.markup import Markup
-from tests.words.spaced import sentences_of
+from tests.columns import word_rows
+from tests.words.spaced import conllu_of, sentences_of
 
 
 @pytest.mark.parametrize(
@@ -41,3 +42,20 @@ def test_markup_is_attached_inside_its_scope_in_each_of_the_best_trees():
     assert whole.columns["deprel"].to_list()[:4] == ["dep", "punct", "dep", "punct"]
     assert whole.columns["lemma"].to_list() == whole.sentences.column("form").to_list()
     assert whole.head_probabilities[:6].tolist() == [0, 1, 0.1, 1, 0.2, 0.3]
+
+
+@pytest.mark.parametrize("flags", [(), ("--confidence", "--kbest", 3), ("--tag-only",)])
+def test_markup_leaves_the_other_words_as_they_were(cli, flags):
+    def parsed(text):
+        trees = word_rows(cli("parse", *flags, stdin=conllu_of(text)).stdout)
+        heads = [{"0": "ROOT"} | {row[0]: row[1] for row in rows} for rows in trees]
+        return [
+            (*row[1:6], head_forms.get(row[6]), row[7])
+            for rows, head_forms in zip(trees, heads, strict=True)
+            for row in rows
+            if row[1][0] not in "<*#"
+        ]
+
+    plain = parsed("The tea was too sweet for Tom .")
+    assert len(plain) >= 8
+    assert parsed("## The ** tea ** was <b> too </b> sweet for <br> Tom . </p>") == plain

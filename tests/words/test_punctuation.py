@@ -4,7 +4,8 @@ from nmst.core.strings import Strings
 from nmst.core.vocab import Vocab
 from nmst.words.cleaning import cleaned_columns
 from nmst.words.punctuation import MarkKind, StandIns, mark_kind
-from tests.words.spaced import sentences_of
+from tests.columns import word_rows
+from tests.words.spaced import conllu_of, sentences_of
 
 
 @pytest.mark.parametrize(
@@ -64,3 +65,11 @@ def test_entities_are_unescaped(written, seen):
     sentences = sentences_of(written)
     cleaned = sentences.with_columns(cleaned_columns(sentences, "form"))
     assert cleaned.column("form").to_list() == [seen]
+
+
+def test_the_english_model_takes_foreign_marks_for_punctuation(cli):
+    output = cli("parse", stdin=conllu_of("He said ： « Tom &amp; I （ both ） left 。 »")).stdout
+    rows = word_rows(output)[0]
+    assert [row[1] for row in rows if row[3] == "PUNCT"] == list("：«（）。»")
+    assert [row[2] for row in rows if row[3] == "PUNCT"] == list("：«（）。»")
+    assert rows[5][1:4] == ["&amp;", "&", "CCONJ"]
