@@ -11,7 +11,7 @@ from nmst.core.predictions import Predictions
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
 from nmst.core.vocab import Vocab
-from nmst.words.punctuation import lacks_space_after
+from nmst.words.punctuation import NO_SPACE_AFTER
 
 HTML_TAG = r"</?[A-Za-z][A-Za-z0-9:-]*(?:\s[^<>]*)?/?>|<[!?][^<>]*>"
 ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
@@ -56,15 +56,25 @@ class Markup:
     def find(cls, sentences: Sentences) -> "Markup | None":
         """None if there is none. A sentence that has nothing else is left as it is."""
         forms, offsets = sentences.column("form"), sentences.offsets
+        multiwords = sentences.multiwords
         first_bytes = forms.data.take(forms.starts, mode="clip")
         (suspects,) = (forms.sizes >= _MIN_MARKUP_BYTES.take(first_bytes)).nonzero()
         if not len(suspects):
             return None
-        touches_next = lacks_space_after(sentences)
+        # A bracket can end a link only if a parenthesis follows.
+        next_bytes = first_bytes.take(suspects + 1, mode="clip")
+        is_bracket = (first_bytes[suspects] == ord("]")) & (forms[suspects].sizes == 1)
+        suspects = suspects[~is_bracket | (next_bytes == ord("("))]
+
         markers, is_markup = {}, np.zeros(len(forms), bool)
-        for sentence in np.unique(offsets.searchsorted(suspects, "right") - 1).tolist():
+        misc, sentence_ids = sentences.column("misc"), offsets.searchsorted(suspects, "right") - 1
+        for sentence in np.unique(sentence_ids).tolist():
             start, end = offsets[sentence : sentence + 2].tolist()
-            found = _find_markers(forms[start:end].to_list(), touches_next[start:end].tolist())
+            touches_next = [NO_SPACE_AFTER in value for value in misc[start:end].to_list()]
+            for token in range(*multiwords.lasts.searchsorted([start, end])):
+                last = multiwords.lasts[token] - start
+                touches_next[last] = NO_SPACE_AFTER in multiwords.misc.text(token)
+            found = _find_markers(forms[start:end].to_list(), touches_next)
             if 0 < len(found) < end - start:
                 markers[sentence] = found
                 is_markup[[start + marker.position for marker in found]] = True

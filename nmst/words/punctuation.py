@@ -16,6 +16,8 @@ from nmst.core.spelling import fold
 from nmst.core.strings import Strings
 from nmst.core.vocab import Vocab
 
+NO_SPACE_AFTER = "SpaceAfter=No"
+
 
 class MarkKind(Enum):
     QUOTE = auto()
@@ -61,7 +63,7 @@ _TYPEWRITER_QUOTES = ("`", "``", "´", "´´", ",,")
 _SENTENCE_ENDS = {MarkKind.STOP, MarkKind.QUESTION, MarkKind.EXCLAMATION, MarkKind.ELLIPSIS}
 _MAX_MARK_CHARACTERS = 3  # a longer run is a rule or an ornament
 _SHORT_NONWORD = re.compile(rf"\n([^\w\s]{{1,{_MAX_MARK_CHARACTERS}}})(?=\n)")
-_NO_SPACE_AFTER = re.compile(rb"SpaceAfter=No")
+_NO_SPACE_AFTER = re.compile(NO_SPACE_AFTER.encode())
 
 # Where the treebank has no mark of a kind, the next kind here is tried.
 _NEAREST_KINDS = {
@@ -104,7 +106,8 @@ def mark_kind(mark: str) -> MarkKind | None:
 
 
 def _short_nonwords(forms: Strings) -> list[str]:
-    return _SHORT_NONWORD.findall("\n" + forms.lines().decode())
+    short = forms[np.flatnonzero(forms.sizes <= 3 * _MAX_MARK_CHARACTERS)]  # in bytes
+    return _SHORT_NONWORD.findall("\n" + short.lines().decode())
 
 
 class StandIns:
@@ -169,7 +172,7 @@ class StandIns:
         return (brackets[0], brackets[1]) if brackets[0] and brackets[1] else None
 
 
-def lacks_space_after(sentences: Sentences) -> Array:
+def _lacks_space_after(sentences: Sentences) -> Array:
     """Which words touch the next one, as far as MISC says."""
     touches = np.zeros(sentences.word_count, bool)
     touches[sentences.column("misc").holding(_NO_SPACE_AFTER)] = True
@@ -184,7 +187,7 @@ def _closes_quotation(sentences: Sentences) -> Array:
     marks = {mark for mark in _short_nonwords(forms) if mark_kind(mark) is MarkKind.QUOTE}
     quotes = np.flatnonzero(Vocab(Strings.from_list(marks)).ids(forms) >= 0)
     owners = offsets.searchsorted(quotes, "right") - 1
-    touches = lacks_space_after(sentences)
+    touches = _lacks_space_after(sentences)
     touches_previous, touches_next = touches[quotes - 1], touches[quotes]
 
     # Each sign overrules those before it: marks alternate, lean on their quotation, and end it.

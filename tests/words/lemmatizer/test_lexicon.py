@@ -100,7 +100,7 @@ def test_fine_tuning_takes_a_lexicon_and_keeps_the_calibration(cli, tiny_model, 
     old, flags = tiny_model("joint"), ("--lexicon", words, "--epochs", 1, "--threads", 1)
     assert cli("train", few, "--init", old, *flags, "-o", model).exit_code == 0
     word = b"1\tstrode\t_\tVERB\t_\t_\t_\t_\t_\t_\n"
-    assert "\tstrode\tstride\t" in cli("parse", "-m", model, stdin=word).stdout
+    assert "\tstrode\tstride\t" in cli("parse", "-m", model, "--trust-tags", stdin=word).stdout
     assert Bundle.load(model).temperatures == Bundle.load(old).temperatures
     refused = cli("train", few, "--arch", "edge-mlp", *flags, "-o", model)
     assert "--lexicon has no use" in refused.stderr
