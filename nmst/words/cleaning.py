@@ -18,6 +18,7 @@ _LIGATURES = "\u0132\u0133\ufb00-\ufb06\ufb13-\ufb17"
 _UNCLEAN = re.compile(f"[{_INVISIBLE}]+|[{_LIGATURES}]")
 _ANY_UNCLEAN = re.compile(f"[{_INVISIBLE}{_LIGATURES}]")
 _ENTITY = re.compile(ENTITY)
+_UNCLEAN_FIRST_BYTES = b"&\xc2\xc4\xe2\xef"  # of all those, in UTF-8
 
 
 def _replacement(match: re.Match[str]) -> str:
@@ -42,13 +43,27 @@ def _unescaped(entity: re.Match[str]) -> str:
     return text if text.strip() else entity[0]
 
 
+def _may_be_unclean(words: Strings) -> Array:
+    """Spares most words the regular expressions, which hold the GIL."""
+    data = np.frombuffer(words.lines(), np.uint8)
+    positions = np.flatnonzero(
+        np.logical_or.reduce([data == byte for byte in _UNCLEAN_FIRST_BYTES])
+    )
+    is_suspect = np.zeros(len(words), bool)
+    is_suspect[np.cumsum(words.sizes + 1).searchsorted(positions, "right")] = True
+    return is_suspect
+
+
 def cleaned_columns(sentences: Sentences, *names: str) -> dict[str, Strings]:
     """Those of the named columns that cleaning changes."""
     changed = {}
     for name in sentences.columns.keys() & names:
-        lines = sentences.columns[name].lines().decode()
+        column = sentences.columns[name]
+        is_suspect = _may_be_unclean(column)
+        lines = column[is_suspect].lines().decode()
         if (cleaned := clean(_ENTITY.sub(_unescaped, lines))) != lines:
-            changed[name] = Strings.from_lines(cleaned.encode())
+            rows = np.maximum(np.cumsum(is_suspect) - 1, 0)
+            changed[name] = column.replaced(is_suspect, Strings.from_lines(cleaned.encode())[rows])
     return changed
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from nmst.core.predictions import Predictions
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
 from nmst.core.vocab import Vocab
-from nmst.words.punctuation import NO_SPACE_AFTER
+from nmst.words.punctuation import lacks_space_after
 
 HTML_TAG = r"</?[A-Za-z][A-Za-z0-9:-]*(?:\s[^<>]*)?/?>|<[!?][^<>]*>"
 ENTITY = r"&(?:[A-Za-z][A-Za-z0-9]{1,31}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
@@ -56,28 +57,25 @@ class Markup:
     def find(cls, sentences: Sentences) -> "Markup | None":
         """None if there is none. A sentence that has nothing else is left as it is."""
         forms, offsets = sentences.column("form"), sentences.offsets
-        multiwords = sentences.multiwords
         first_bytes = forms.data.take(forms.starts, mode="clip")
         (suspects,) = (forms.sizes >= _MIN_MARKUP_BYTES.take(first_bytes)).nonzero()
-        if not len(suspects):
-            return None
         # A bracket can end a link only if a parenthesis follows.
         next_bytes = first_bytes.take(suspects + 1, mode="clip")
         is_bracket = (first_bytes[suspects] == ord("]")) & (forms[suspects].sizes == 1)
         suspects = suspects[~is_bracket | (next_bytes == ord("("))]
+        if not len(suspects):
+            return None
 
+        sentence_ids = np.unique(offsets.searchsorted(suspects, "right") - 1)
+        chosen = sentences.select(sentence_ids)
+        words, touches_next = chosen.column("form").to_list(), lacks_space_after(chosen).tolist()
         markers, is_markup = {}, np.zeros(len(forms), bool)
-        misc, sentence_ids = sentences.column("misc"), offsets.searchsorted(suspects, "right") - 1
-        for sentence in np.unique(sentence_ids).tolist():
-            start, end = offsets[sentence : sentence + 2].tolist()
-            touches_next = [NO_SPACE_AFTER in value for value in misc[start:end].to_list()]
-            for token in range(*multiwords.lasts.searchsorted([start, end])):
-                last = multiwords.lasts[token] - start
-                touches_next[last] = NO_SPACE_AFTER in multiwords.misc.text(token)
-            found = _find_markers(forms[start:end].to_list(), touches_next)
+        spans = pairwise(chosen.offsets.tolist())
+        for sentence, (start, end) in zip(sentence_ids.tolist(), spans, strict=True):
+            found = _find_markers(words[start:end], touches_next[start:end])
             if 0 < len(found) < end - start:
                 markers[sentence] = found
-                is_markup[[start + marker.position for marker in found]] = True
+                is_markup[[offsets[sentence] + marker.position for marker in found]] = True
         return cls(sentences, markers, is_markup) if markers else None
 
     def removed(self) -> Sentences:

@@ -16,8 +16,6 @@ from nmst.core.spelling import fold
 from nmst.core.strings import Strings
 from nmst.core.vocab import Vocab
 
-NO_SPACE_AFTER = "SpaceAfter=No"
-
 
 class MarkKind(Enum):
     QUOTE = auto()
@@ -63,7 +61,7 @@ _TYPEWRITER_QUOTES = ("`", "``", "´", "´´", ",,")
 _SENTENCE_ENDS = {MarkKind.STOP, MarkKind.QUESTION, MarkKind.EXCLAMATION, MarkKind.ELLIPSIS}
 _MAX_MARK_CHARACTERS = 3  # a longer run is a rule or an ornament
 _SHORT_NONWORD = re.compile(rf"\n([^\w\s]{{1,{_MAX_MARK_CHARACTERS}}})(?=\n)")
-_NO_SPACE_AFTER = re.compile(NO_SPACE_AFTER.encode())
+_NO_SPACE_AFTER = b"SpaceAfter=No"
 
 # Where the treebank has no mark of a kind, the next kind here is tried.
 _NEAREST_KINDS = {
@@ -172,12 +170,11 @@ class StandIns:
         return (brackets[0], brackets[1]) if brackets[0] and brackets[1] else None
 
 
-def _lacks_space_after(sentences: Sentences) -> Array:
+def lacks_space_after(sentences: Sentences) -> Array:
     """Which words touch the next one, as far as MISC says."""
-    touches = np.zeros(sentences.word_count, bool)
-    touches[sentences.column("misc").holding(_NO_SPACE_AFTER)] = True
+    touches = sentences.column("misc").contain(_NO_SPACE_AFTER)
     multiwords = sentences.multiwords
-    touches[multiwords.lasts[multiwords.misc.holding(_NO_SPACE_AFTER)]] = True
+    touches[multiwords.lasts[multiwords.misc.contain(_NO_SPACE_AFTER)]] = True
     return touches
 
 
@@ -187,7 +184,7 @@ def _closes_quotation(sentences: Sentences) -> Array:
     marks = {mark for mark in _short_nonwords(forms) if mark_kind(mark) is MarkKind.QUOTE}
     quotes = np.flatnonzero(Vocab(Strings.from_list(marks)).ids(forms) >= 0)
     owners = offsets.searchsorted(quotes, "right") - 1
-    touches = _lacks_space_after(sentences)
+    touches = lacks_space_after(sentences)
     touches_previous, touches_next = touches[quotes - 1], touches[quotes]
 
     # Each sign overrules those before it: marks alternate, lean on their quotation, and end it.

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from nmst.core.strings import Strings
 from nmst.core.vocab import Vocab
-from nmst.words.cleaning import cleaned_columns
+from nmst.words.cleaning import clean, cleaned_columns
 from nmst.words.punctuation import MarkKind, StandIns, mark_kind
 from tests.columns import word_rows
 from tests.words.spaced import conllu_of, sentences_of
@@ -73,3 +75,9 @@ def test_the_english_model_takes_foreign_marks_for_punctuation(cli):
     assert [row[1] for row in rows if row[3] == "PUNCT"] == list("：«（）。»")
     assert [row[2] for row in rows if row[3] == "PUNCT"] == list("：«（）。»")
     assert rows[5][1:4] == ["&amp;", "&", "CCONJ"]
+
+
+def test_a_column_is_cleaned_as_running_text_is():
+    words = [f"a{chr(code)}b" for code in range(0xA1, 0xFFFF) if not 0xD800 <= code < 0xE000]
+    sentences = replace(sentences_of("a"), columns={"form": Strings.from_list(words)})
+    assert cleaned_columns(sentences, "form")["form"].to_list() == list(map(clean, words))
