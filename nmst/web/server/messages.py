@@ -1,5 +1,7 @@
 """Warnings and errors, with advice for a client of the API or for a visitor of the page."""
 
+import re
+
 from nmst.core.warnings import InputWarning, Problem
 from nmst.errors import InputError
 from nmst.formats.hints import WrongFormat
@@ -23,7 +25,8 @@ def warning_text(warning: InputWarning, offer: Offer, *, for_page: bool) -> str:
         advice = {warning.problem: use_it}
     if not for_page:
         return warning.message(advice)
-    return _sentence(warning._replace(source=None, line=None).message(advice), warning.line)
+    without_place = warning._replace(source=None, line=None)
+    return _sentence(without_place.message(advice), warning.line)
 
 
 def error_text(error: InputError, *, for_page: bool) -> str:
@@ -37,4 +40,6 @@ def error_text(error: InputError, *, for_page: bool) -> str:
 
 
 def _sentence(text: str, line: int | None) -> str:
+    """In the page's style, with commands in quotation marks."""
+    text = re.sub(r"`((?:nmst|-m) [^`]*)`", r"“\1”", text)
     return f"Line {line}: {text}." if line else f"{text[0].upper()}{text[1:]}."

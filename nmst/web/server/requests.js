@@ -1,6 +1,6 @@
 // Asking the server. Every failure becomes an Error whose message can be shown.
 
-export class NoAnswer extends Error {}
+export class Unreachable extends Error {}
 
 /** Resolves to the JSON and the headers. `options` are those of `fetch`. */
 export async function ask(route, seconds, options = {}) {
@@ -12,9 +12,8 @@ export async function ask(route, seconds, options = {}) {
     response = await fetch(route, { ...options, signal });
     body = await response.text();
   } catch {
-    const isLate = timeout.signal.aborted;
-    const cause = isLate ? `did not answer within ${seconds} seconds` : "does not answer";
-    throw new NoAnswer(`The server ${cause}.`);
+    if (!timeout.signal.aborted) throw new Unreachable("The server does not answer.");
+    throw new Error(`The server did not answer within ${seconds} seconds.`);
   } finally {
     clearTimeout(timer);
   }

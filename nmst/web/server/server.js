@@ -7,14 +7,14 @@ import { readTrees } from "../../formats/pictures/browser/records.js";
 import { Search } from "../../formats/pictures/browser/search.js";
 import { offerZoom } from "../../formats/pictures/browser/zoom.js";
 import { modelWarnings, parameters, refreshModels, watchForm } from "./form.js";
-import { ask, NoAnswer } from "./requests.js";
+import { ask, Unreachable } from "./requests.js";
 import { drawTable } from "./table.js";
 
 const VIEWS = ["trees", "table", "conllu"];
 const LEAST_TIMEOUT_SECONDS = 30;
 const SLOWEST_CHARACTERS_PER_SECOND = 1000; // as with a pretrained encoder
 const RETRY_MS = 3000;
-const CONLLU_BLOCK = /(?:[^\n]*\n){1,200}/g;
+const CONLLU_BLOCK = /(?:[^\n]*\n){1,200}/g; // lines that are laid out together
 
 const list = new CardList(byId("cards"));
 const search = new Search(list, () => showView(view === "conllu" ? "trees" : view));
@@ -30,13 +30,14 @@ function say(message, kind = "") {
 
 function sayFailure(error) {
   say(trees.length ? `${error.message} The last result is kept below.` : error.message, "wrong");
-  if (error instanceof NoAnswer) awaitServer();
+  if (error instanceof Unreachable) awaitServer();
 }
 
 /** Asks for the models until the server is back. */
 function awaitServer() {
   clearTimeout(retryTimer);
-  const sayBack = () => byId("summary").matches(".wrong") && say("The server answers again.");
+  const sayBack = () =>
+    byId("summary").matches(".wrong") && say("The server is back: parse again.");
   retryTimer = setTimeout(() => refreshModels().then(sayBack, awaitServer), RETRY_MS);
 }
 
@@ -80,9 +81,14 @@ function showView(name) {
   say("");
   if (view === "conllu") byId("search").value = "";
   search.run(trees, view === "table" ? { draw: drawTable } : {});
-  if (view === "conllu") list.show([]);
-  const blocks = view === "conllu" && conllu.match(CONLLU_BLOCK) || [];
-  byId("conllu").replaceChildren(...blocks.map((block) => html("div", {}, [block])));
+  byId("conllu").replaceChildren();
+  if (view === "conllu") showConllu();
+}
+
+function showConllu() {
+  list.show([]);
+  const blocks = conllu.match(CONLLU_BLOCK) ?? [];
+  byId("conllu").append(...blocks.map((block) => html("div", {}, [block])));
 }
 
 async function copy() {

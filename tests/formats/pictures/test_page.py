@@ -348,6 +348,7 @@ FEATURED = """# sent_id = a 1
 4\tfly\tfly\tVERB\tVBP\tNumber=Plur\t0\troot\t_\t_
 
 # sent_id = b
+# note = my id: 7
 1\tSolve\tsolve\tVERB\tVB\t_\t0\troot\t_\t_
 2\tx=y\tx=y\tSYM\tSYM\t_\t1\tobj\t_\t_
 3\ttoday\ttoday\tNOUN\tNN\tNumber=Sing\t1\tobl:tmod\t_\t_
@@ -370,7 +371,12 @@ def test_search_finds_columns_and_features_and_counts_the_matches(opened):
     page.fill("#search", '"red kite"')
     assert texts(page, ".text .found") == ["red", "kites"]
     assert page.inner_text("#summary") == "1 of 2 sentences · 1 match · 4 words"
-    for query, expected in {"id: b": [2], "# sent_id = b": [2], 'id: "a 1"': [1]}.items():
+    for query, expected in {
+        "id: b": [2],
+        '"my id: 7"': [2],
+        "# sent_id = b": [2],
+        'id: "a 1"': [1],
+    }.items():
         page.fill("#search", query)
         assert numbers(page) == expected and page.locator("#hint").is_hidden(), query
 

@@ -30,8 +30,8 @@ const NAMES = [
   "file",
 ];
 
-// As in `id: s1`, or a pasted `# sent_id = s1`.
-const SPACED_NAME = new RegExp(`(^|\\s)(?:#\\s*)?(${NAMES.join("|")})\\s*[:=]\\s*`, "gi");
+// As in `id: s1`, or a pasted `# sent_id = s1`. Text in quotes is passed over.
+const SPACED_NAME = new RegExp(`"[^"]*"|(^|\\s)(?:#\\s*)?(${NAMES.join("|")})\\s*[:=]\\s*`, "gi");
 const TERM = /(?:"[^"]*"|\S)+/g;
 const NAME_AND_VALUE = /^([\p{L}\d_[\]]+)([:=])(.*)$/u;
 
@@ -40,7 +40,8 @@ export function folded(text) {
 }
 
 export function parseQuery(text) {
-  const terms = text.replace(SPACED_NAME, "$1$2:").match(TERM) ?? [];
+  const closeUp = (found, before, name) => name ? `${before}${name}:` : found;
+  const terms = text.replace(SPACED_NAME, closeUp).match(TERM) ?? [];
   return terms.map((written) => ({ written, ...parseTerm(written) }));
 }
 
