@@ -1,11 +1,11 @@
-"""Which way a sentence runs, and its words within it: Unicode's rules, applied to whole words."""
+"""Which way a sentence runs, and its words within it: Unicode's bidi rules, for whole words."""
 
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-_LEFT, _RIGHT, _NUMBER, _NEUTRAL = "LRN-"
+_LEFT, _RIGHT, _NUMBER, _NEUTRAL = "L", "R", "N", "-"
 _KINDS = {"L": _LEFT, "R": _RIGHT, "AL": _RIGHT}
 
 
@@ -27,20 +27,28 @@ def directions(forms: Sequence[str], spaces: Sequence[bool]) -> Directions:
         return Directions(False, range(1, count + 1), [False] * count)
     lettered = [kind for kind in kinds if kind in (_LEFT, _RIGHT)]
     rtl = lettered[0] == _RIGHT or 2 * lettered.count(_RIGHT) >= len(lettered)
-    # Words are at even indices, and what parts them at odd ones.
     _join_numbers(kinds, forms, spaces)
-    gaps = [_NEUTRAL if space else kind for kind, space in zip(kinds, spaces, strict=True)]
-    levels = _levels(
-        [kind for pair in zip(kinds, gaps, strict=True) for kind in pair],
-        [text for form in forms for text in (form, "")],
-        _RIGHT if rtl else _LEFT,
-    )
-    order = list(range(2 * count))
-    for level in range(2, int(rtl), -1):
-        runs = groupby(order, [each >= level for each in levels].__getitem__)
-        order = [item for turned, run in runs for item in list(run)[:: -1 if turned else 1]]
-    places = {item: place for place, item in enumerate((i for i in order if i % 2 == 0), 1)}
-    return Directions(rtl, [places[2 * i] for i in range(count)], [n == 1 for n in levels[::2]])
+    # Words are at even indices, and what parts them at odd ones.
+    item_kinds, item_texts = [], []
+    for kind, form, has_space in zip(kinds, forms, spaces, strict=True):
+        item_kinds += [kind, _NEUTRAL if has_space else kind]
+        item_texts += [form, ""]
+    levels = _levels(item_kinds, item_texts, _RIGHT if rtl else _LEFT)
+    words_in_order = [item // 2 for item in _display_order(levels, rtl) if item % 2 == 0]
+    places = [0] * count
+    for place, word in enumerate(words_in_order, 1):
+        places[word] = place
+    return Directions(rtl, places, [level == 1 for level in levels[::2]])
+
+
+def _display_order(levels: list[int], rtl: bool) -> list[int]:
+    """From the side where the sentence starts. Each run of a level or above is reversed."""
+    order = list(range(len(levels)))
+    for level in [2] if rtl else [2, 1]:
+        is_in_run = [each >= level for each in levels]
+        runs = [(is_in, list(run)) for is_in, run in groupby(order, is_in_run.__getitem__)]
+        order = [item for is_in, run in runs for item in (reversed(run) if is_in else run)]
+    return order
 
 
 def _kind(form: str) -> str:
@@ -56,7 +64,8 @@ def _join_numbers(kinds: list[str], forms: Sequence[str], spaces: Sequence[bool]
         before = i > 0 and kinds[i - 1] == _NUMBER and not spaces[i - 1]
         after = i + 1 < len(forms) and kinds[i + 1] == _NUMBER and not spaces[i]
         sign = unicodedata.bidirectional(form) if len(form) == 1 else ""
-        if (sign in ("CS", "ES") and before and after) or (sign == "ET" and (before or after)):
+        is_separator, is_unit = sign in ("CS", "ES"), sign == "ET"  # as : and % are
+        if (is_separator and before and after) or (is_unit and (before or after)):
             kinds[i] = _NUMBER
 
 
@@ -66,6 +75,7 @@ def _levels(kinds: list[str], forms: Sequence[str], base: str) -> list[int]:
     for kind in kinds:  # a number sides with the letters before it
         last = kind if kind in (_LEFT, _RIGHT) else last
         sides.append(_NEUTRAL if kind == _NEUTRAL else last)
+    # A neutral item sides with its neighbours if they agree, and brackets go in pairs.
     opened = []
     for i, form in enumerate(forms):
         if sides[i] != _NEUTRAL:
@@ -78,7 +88,10 @@ def _levels(kinds: list[str], forms: Sequence[str], base: str) -> list[int]:
         elif form in (")", "]", "}") and opened:
             start = opened.pop()
             sides[start] = sides[i] = base if base in sides[start:i] else sides[start]
-    return [
-        (2 if base == _RIGHT else 0) if side == _LEFT else 2 if kind == _NUMBER else 1
-        for kind, side in zip(kinds, sides, strict=True)
-    ]
+    return [_level(kind, side, base) for kind, side in zip(kinds, sides, strict=True)]
+
+
+def _level(kind: str, side: str, base: str) -> int:
+    if side == _LEFT:
+        return 2 if base == _RIGHT else 0
+    return 2 if kind == _NUMBER else 1

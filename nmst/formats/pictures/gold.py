@@ -37,6 +37,7 @@ def _check_same_words(tree: Tree, gold: Tree) -> None:
 
 
 def _goes_on(what: str, longer: Tree, word: Word, shorter: Tree) -> InputError:
+    """For a file or sentence that still has `word` where the other has ended."""
     end = f"{shorter.source}:{shorter.words[-1].line}"
     cause = f"the {what} goes on with {word.form[:40]!r} here, but ends at {end}"
     return InputError(cause, longer.source, word.line)

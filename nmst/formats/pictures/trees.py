@@ -91,7 +91,8 @@ class Tree:
     def directions(self) -> Directions:
         spaces = ["SpaceAfter=No" not in word.misc for word in self.words]
         for first, last, _, misc in self.multiwords:
-            spaces[first - 1 : last] = [False] * (last - first) + ["SpaceAfter=No" not in misc]
+            spaces[first - 1 : last - 1] = [False] * (last - first)
+            spaces[last - 1] = "SpaceAfter=No" not in misc
         return directions([word.form for word in self.words], spaces)
 
 

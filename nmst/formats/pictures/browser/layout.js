@@ -1,6 +1,7 @@
 // Where words, arcs and labels go, from left to right. Words are numbered by place, from 1.
 //
 // An arc is {word, head, labelWidth}, and a side is the arcs above the words, or those below.
+// An arc's legs are the upright lines at its ends.
 // Arcs over the same gap between words get different levels, and each is wider than its label,
 // so labels cannot overlap. `layout.py` does the same where there is no browser.
 
@@ -13,7 +14,7 @@ const LABEL_REACH = 130; // from its word, so that a long arc's label is in view
 export function layOut(wordWidths, sides) {
   const count = wordWidths.length;
   const legs = sides.map((arcs) => {
-    stack(arcs, count);
+    assignLevels(arcs, count);
     return spreadLegs(arcs, count);
   });
   const boxes = [];
@@ -48,12 +49,12 @@ function ends(arc) {
 }
 
 /** Each arc goes just over the shorter ones that it overlaps, and roots over all. */
-function stack(arcs, count) {
-  const skyline = new Int32Array(count + 1);
+function assignLevels(arcs, count) {
+  const highest = new Int32Array(count + 1); // over the gap after each word
   const length = (arc) => Math.abs(arc.word - arc.head);
   let top = 0;
   for (const arc of arcs.filter((arc) => arc.head).sort((a, b) => length(a) - length(b))) {
-    const gaps = skyline.subarray(...ends(arc));
+    const gaps = highest.subarray(...ends(arc));
     arc.level = 1;
     for (const level of gaps) arc.level = Math.max(arc.level, level + 1);
     gaps.fill(arc.level);
