@@ -62,7 +62,7 @@ def _environment(tree: Tree) -> str:
 def _rows(figure: Figure) -> list[str]:
     words = figure.words[::-1] if figure.rtl else figure.words
     kinds = [kind for kind in words[0].lines if any(word.lines[kind] for word in words)]
-    rows = []
+    rows: list[str] = []
     for kind in kinds:
         row = _cell(words[0], kind)
         for before, word in pairwise(words):
