@@ -32,7 +32,7 @@ INSTALL = -m pip install --quiet --disable-pip-version-check --no-compile --edit
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-arm lint fuzz data text model models detector bench clean
-.PHONY: $(addprefix bench-,speed documents text everyday annotation scale embeddings encoders teaching languages built-in detection libovicky zhang)
+.PHONY: $(addprefix bench-,speed documents text everyday annotation scale embeddings encoders teaching languages built-in detection enhanced mixed-languages lock libovicky zhang)
 
 demo: $(VENV)/ready
 	echo "We can't go to Dr. Smith's. It's late!" | $(NMST) parse --from text | $(NMST) show
@@ -88,8 +88,15 @@ bench-everyday: $(VENV)-bench/ready
 bench-languages: $(VENV)-hub/ready
 	$(VENV)-hub/bin/python -m benchmarks.languages --world "$(WORLD)" $(BENCH_OPTIONS)
 
-bench-built-in bench-detection: bench-%: $(VENV)-bench/ready
+bench-built-in bench-detection bench-enhanced: bench-%: $(VENV)-bench/ready
 	$(BENCH) -m benchmarks.$(subst -,_,$*) --world "$(WORLD)" $(BENCH_OPTIONS)
+
+bench-mixed-languages: $(VENV)-bench/ready
+	$(BENCH) -m benchmarks.mixed_languages --world "$(CORPORA)/open-world" $(ARGS)
+
+# TEXT is a file of plain English text, of 2 MB or more.
+bench-lock: $(VENV)-bench/ready
+	$(BENCH) -m benchmarks.lock "$(TEXT)"
 
 .PHONY: bench-serve bench-edit
 bench-serve bench-edit: bench-%: $(VENV)-serve/ready

@@ -13,16 +13,21 @@ from benchmarks.common import NMST, Argument, argument_parser
 from benchmarks.models import ENCODERS, HUB_MODELS
 from nmst.bundles.bundle import Bundle
 from nmst.bundles.names import BUNDLED_MODEL
+from nmst.formats.conll.reader import read_file
 from nmst.machine.files import open_output
 from nmst.training.data import read_treebank
 from nmst.training.finish import with_words_and_rules
 from nmst.training.start import Plan
 from nmst.words.lemmatizer.lexicon import Lexicon
 from recipes import english_text, wordnet
+from recipes.shrink import shrunk
 
 SHARDS = 20  # of silver text
 EPOCHS = 8  # more than the default, since this model is trained seldom
+PARSER_BYTES = 7_000_000  # deflated, with the word vectors
 ORIGIN = {
+    "lang": "en",
+    "treebank": "en_ewt",
     "language": "English",
     "source": "https://github.com/UniversalDependencies/UD_English-EWT, r2.16",
     "licence": "CC BY-SA 4.0",
@@ -63,7 +68,7 @@ class Recipe:
         """The final tokenizer and lemmatiser, with a quick parser that shows what is hard."""
         if not (path := self._work / "scout.nmst").exists():
             flags = ["--size", "small", "--epochs", "5", "--set", "tokenizer=false"]
-            quick = _with_tokenizer(Bundle.load(self._trained("quick.nmst", *flags)))
+            quick = Bundle.load(self._trained("quick.nmst", *flags))
             data = read_treebank([self._train], self._dev, None, partial=False)
             lexicon = Lexicon.of(wordnet.entries(self._wordnet))
             paragraphs = english_text.edited_paragraphs(self._texts)
@@ -106,7 +111,8 @@ class Recipe:
                 self._made("bert.vectors", "embed-prep", source, "--from", "hub"),
             ]
         flags += [word for path in self.silver(count) for word in ("--silver", path)]
-        taught = _with_tokenizer(Bundle.load(self._trained(f"{size}-{count}.nmst", *flags)))
+        taught = Bundle.load(self._trained(f"{size}-{count}.nmst", *flags))
+        taught = shrunk(taught, read_file(self._train), PARSER_BYTES)
         scout = Bundle.load(self.scout())
         credit = [ORIGIN["credit"], "It also learned from selections of text by:"]
         credit += [f"- {source.credit}" for source in english_text.SOURCES.values()]
@@ -115,12 +121,6 @@ class Recipe:
         return replace(
             taught, tokenizer=scout.tokenizer, lemmatizer=scout.lemmatizer, record=record
         )
-
-
-def _with_tokenizer(bundle: Bundle) -> Bundle:
-    """With the setting that has one trained, now or in fine-tuning."""
-    bundle.model.config = replace(bundle.model.config, tokenizer=True)
-    return bundle
 
 
 def arguments() -> argparse.Namespace:

@@ -9,6 +9,7 @@ import logging
 import random
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ from nmst.training.silver import read_silver
 from nmst.training.start import Plan
 from nmst.words.tokenizer import Tokenizer
 from recipes.credits import origin
+from recipes.shrink import shrunk
 
 # The treebank whose conventions each language follows, in order of the number of users.
 TREEBANKS = """
@@ -42,6 +44,7 @@ STEPS = ("teacher", "silver", "model")
 _SHARED_WORDS, _SHARED_DEV_WORDS = 16_000, 150  # of each treebank, for the shared teacher
 _TUNING_WORDS = 50_000  # about as many as fine-tuning a teacher meets, over all its epochs
 _MOST_TUNING_EPOCHS = 3
+_PARSER_BYTES = 1_450_000  # deflated, so that a whole model takes about 2 MB of the wheel
 _STUDENT_EPOCHS = 6  # on a million words: half the default, so less dropout is needed too
 _STUDENT = {
     "batch_words": 800, "input_dropout": 0.15, "dropout": 0.03, "word_dropout": 0.15,
@@ -110,11 +113,14 @@ class Language:
         return self._teaching.silver(teacher, self._args.words)
 
     def model(self) -> None:
-        data = replace(self._data, silver=read_silver(self.silver(), self._data.train))
+        silver = read_silver(self.silver(), self._data.train)
+        data = replace(self._data, silver=silver)
         millions = (data.train.word_count + data.silver_words) / 1e6
         settings = _STUDENT | {"epochs": round(_STUDENT_EPOCHS / millions**0.6)}
         plan = Plan("joint", settings, 0, self._args.threads, paragraphs=self._paragraphs)
         student = self._teaching.trained("student", plan, data)
+        text = chain(data.train.windows(), silver.windows())
+        student = shrunk(student, text, _PARSER_BYTES)
         record = student.record | origin(self._treebank, self._args.texts, TREEBANKS)
         record |= {"teacher": DEFAULT_ENCODER, RECORD_KEY: sentence_filter(data.train.windows())}
         finished = replace(student, tokenizer=self.tokenizer(), record=record)

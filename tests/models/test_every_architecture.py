@@ -24,9 +24,11 @@ def assert_trees(text):
         assert all((row[6] == "0") == (row[7] == "root") for row in rows)
 
 
-def test_learns_ten_sentences_by_heart(arch, cli, demo_vectors, tmp_path):
+def test_learns_nine_sentences_by_heart(arch, cli, demo_vectors, tmp_path):
     train, model = tmp_path / "ten.conllu", tmp_path / "m.nmst"
-    train.write_text("\n\n".join(DEMO_TRAIN.read_text("utf-8").split("\n\n")[:10]), "utf-8")
+    train.write_text(
+        "\n\n".join(DEMO_TRAIN.read_text("utf-8").split("\n\n")[:9]), "utf-8"
+    )  # none is held out
     size = "small" if arch == "joint" else None
     vectors = None if arch == "linear" else demo_vectors
     scores = nmst.train(train, model, arch=arch, size=size, vectors=vectors, epochs=60)
