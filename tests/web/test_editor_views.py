@@ -98,6 +98,8 @@ def test_the_order_and_the_messages_can_be_those_of_nmst_check(path, cli):
     assert set(expected[:2]) == {9, 10}
     assert session.orders.positions("check")[: len(expected)].tolist() == expected
     assert sentence_view(session, expected[0])["tree"]["notes"][0][::2] == (1, listed[0][1])
+    correct(session, 10, 1, "deprel", "nsubj")
+    assert sentence_view(session, 10)["tree"]["notes"] == []
 
 
 GERMAN = unparsed(

@@ -90,6 +90,8 @@ function commentOn(word, kind) {
   if (question) {
     haltGesture();
     notify(question, "doubtful");
+  } else if (word?.staleDeps && ["head", "deprel"].includes(kind)) {
+    notify("DEPS has not followed this arc; please correct it", "doubtful");
   } else if (tree.counts.changed) {
     notify(`${counted(tree.counts.changed, "other arc")} changed to fit, shown in blue`, "changed");
   } else if (
@@ -265,6 +267,11 @@ watchPointer(card, {
   attach: (word, head) => change("head", head, word),
 });
 
+for (const field of ["split", "words"].map(byId)) {
+  field.addEventListener("focus", () => {
+    if (!field.hasAttribute("aria-invalid")) notify(field.closest("label").title);
+  });
+}
 finder.addEventListener("keydown", ({ key, isComposing }) => {
   if (isComposing || !["Enter", "Escape"].includes(key)) return;
   if (key === "Enter" && finder.value.trim()) act("find", { text: finder.value });

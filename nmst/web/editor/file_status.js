@@ -23,9 +23,9 @@ function saveLabel({ unsaved, changedOnDisk }) {
   return changedOnDisk ? "Out of date" : "Saved";
 }
 
-function sortingNews({ sortedShare, isChecking, checkFailure }, order) {
+function sortingNews({ sortedShare, isChecking, checkOutcome }, order) {
   if (order === "doubt" && sortedShare < 1) return `Sorting by doubt: ${percent(sortedShare)} done`;
   if (order === "check" && isChecking) return "Looking for likely errors…";
-  if (order === "check" && checkFailure) return asSentence(checkFailure);
+  if (order === "check" && checkOutcome) return asSentence(checkOutcome);
   return "";
 }

@@ -68,7 +68,7 @@ def _field_search(name: str, value: str) -> _Search:
         is_subtype = "deprel" in columns and _folded(word["deprel"]).startswith(f"{value}:")
         return is_subtype or any(_folded(word[column]) == value for column in columns)
 
-    return _word_search(value, matches)
+    return _word_search(rf"[\t\n] *{re.escape(value)}(?!\w)", matches)
 
 
 def _feature_search(feature: str) -> _Search:
@@ -79,12 +79,13 @@ def _feature_search(feature: str) -> _Search:
         found = [each.partition("=")[2] for each in attributes if each.startswith(f"{name}=")]
         return any(value in (values, *values.split(",")) for values in found)
 
-    return _word_search(value, matches)
+    return _word_search(rf"{re.escape(name)}=[^|\t\n]*{re.escape(value)}(?!\w)", matches)
 
 
-def _word_search(value: str, matches: Callable[[Row], bool]) -> _Search:
+def _word_search(pattern: str, matches: Callable[[Row], bool]) -> _Search:
+    """Each span that has a matching word has the `pattern`."""
     return _Search(
-        may_match=lambda span: value in _folded(span),
+        may_match=lambda span: re.search(pattern, _folded(span)) is not None,
         word_in=lambda sentence: next((int(w["id"]) for w in sentence.words if matches(w)), None),
     )
 

@@ -16,6 +16,7 @@ from nmst.web.editor import deps
 from nmst.web.editor.corrections import label_follows_head
 from nmst.web.editor.documents import Document
 from nmst.web.editor.fields import NAMES
+from nmst.web.editor.likely_errors import Finding
 from nmst.web.editor.parsing import Reparse
 from nmst.web.editor.sentence import Author, Row, Sentence
 from nmst.web.editor.session import Session
@@ -42,7 +43,8 @@ def sentence_view(
     if shown.is_checked:
         reparse = Reparse.NOTHING
     tree = _tree(shown, stored if problem else earlier)
-    tree.number, tree.notes = position + 1, _findings(session, position, shown)
+    tree.number = position + 1
+    tree.notes = [(f.rank, f.word, visible(f.message)) for f in _findings(session, position)]
     questions = session.questions(position)
     words: list[Json] = [
         _word_view(word, token.row, reparse) | {"questions": questions.about(word)}
@@ -156,14 +158,9 @@ def _warnings(document: Document, shown: Sentence, problem: str | None) -> list[
     return warnings
 
 
-def _findings(session: Session, position: int, shown: Sentence) -> list[tuple[int, int, str]]:
-    """What `nmst check` says of the sentence as it was opened, for the words that it still has."""
-    forms = {word["id"]: word["form"] for word in shown.words}
-    return [
-        (finding.rank, finding.word, visible(finding.message))
-        for finding in session.likely_errors.of(session.copy.versions[position].origin)
-        if forms.get(str(finding.word)) == finding.form
-    ]
+def _findings(session: Session, position: int) -> list[Finding]:
+    origin = session.copy.versions[position].origin
+    return session.likely_errors.of(origin, session.copy.sentence(position))
 
 
 def _empty_node(row: Row) -> str:
@@ -187,7 +184,7 @@ def file_view(session: Session, position: int, order: Array) -> Json:
         "changedOnDisk": session.has_changed_on_disk(),
         "sortedShare": expected.done / len(expected.values),
         "isChecking": likely.is_running,
-        "checkFailure": likely.failure,
+        "checkOutcome": likely.outcome,
         "undos": len(session.undos),
         "redos": len(session.redos),
     }
@@ -199,7 +196,7 @@ def list_row(session: Session, position: int) -> Json:
         "position": position,
         "text": _text_at(session, position),
         "expectedErrors": float(session.expected_errors.values[current.origin]),
-        "findings": len(session.likely_errors.of(current.origin)),
+        "findings": len(_findings(session, position)),
         "checked": bool(session.copy.checked[position]),
         "edited": current.edited is not None,
         "unsaved": bool(session.copy.unsaved[position]),
