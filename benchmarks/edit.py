@@ -94,7 +94,7 @@ def times(bench: Bench, gold_path: Path) -> list[Row]:
             head = shown["words"][word]["heads"][:2][-1]["head"]
             if rng.random() < 0.1:  # long enough for the sorting to take up its work again
                 time.sleep(0.25)
-            edit = {"word": word + 1, "kind": "head", "value": str(head)}
+            edit = {"word": word + 1, "kind": "head", "value": str(head), "reparse": "all"}
             return ask("correct", position=position, version=shown["version"], **edit)[1]
 
         def sorted_sentences() -> float:
