@@ -49,7 +49,7 @@ from nmst.formats import INPUT_FORMATS, OUTPUTS
 @click.option("--ids", is_flag=True, help="For text: name documents and sentences by their file.")
 @options.threads
 @click.option("--retag", is_flag=True, help="Overwrite the tags and lemmas that the input has.")
-@click.option("--trust-tags", is_flag=True, help="Let the input's tags steer arcs and lemmas.")
+@click.option("--trust-tags", is_flag=True, help="Let the input's tags steer the arcs.")
 @click.option("--tag-only", is_flag=True, help="Leave HEAD and DEPREL alone.")
 @click.option("--offsets", is_flag=True, help="For text: add each token's TokenRange to MISC.")
 @click.option("--keep-arcs", is_flag=True, help="Keep the given heads and labels; find the rest.")

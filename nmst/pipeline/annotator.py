@@ -17,11 +17,10 @@ from nmst.machine.files import PathName, source_name
 from nmst.models.base import Can
 from nmst.pipeline.deps import with_deps
 from nmst.pipeline.options import Options
+from nmst.pipeline.tags import TAG_COLUMNS, filled_tags, has_plausible_tags, with_predicted_tags
 from nmst.words.cleaning import cleaned_columns
 from nmst.words.markup import Markup
 from nmst.words.punctuation import StandIns
-
-_TAG_COLUMNS = ("upos", "xpos", "feats")
 
 
 class Annotator:
@@ -63,7 +62,7 @@ class Annotator:
     ) -> Predictions:
         """For one of `minibatches`.
 
-        `trusted_tags` marks the words whose given tags bear on arcs and lemmas, as all do with
+        `trusted_tags` marks the words whose given tags bear on the arcs, as all do with
         `options.trust_tags`.
         """
         # Kept arcs may lead to markup, so then it cannot be hidden.
@@ -83,7 +82,7 @@ class Annotator:
         view = self._stand_ins.applied(cleaned)  # the lemmatiser gets the real marks
         if options.retag:  # a model that reads tags would merely copy the old ones
             blanks = Strings.repeated("_", sentences.word_count)
-            view = view.with_columns(dict.fromkeys(_TAG_COLUMNS, blanks))
+            view = view.with_columns(dict.fromkeys(TAG_COLUMNS, blanks))
         batch = bundle.model.encode(view, gold=False)
         if not options.tree_flags and (options.tag_only or bundle.rules is None):
             predicted = self._predictor.predict(batch)
@@ -92,9 +91,9 @@ class Annotator:
             return Predictions(sentences, columns | arcs)
         predictor = cast(GraphPredictor, self._predictor)
         scores = predictor.score(batch)
-        columns, believed = self._tags_and_lemmas(cleaned, scores.tags, options, trusted_tags)
+        columns, tagged = self._tags_and_lemmas(cleaned, scores.tags, options, trusted_tags)
         decoder = TreeDecoder(
-            sentences, believed, batch, scores, predictor, bundle.temperatures, bundle.rules,
+            sentences, tagged, batch, scores, predictor, bundle.temperatures, bundle.rules,
             keep_arcs=options.keep_arcs,
         )  # fmt: skip
         return decoder.predictions(columns, confidence=options.confidence, kbest=options.kbest)
@@ -120,44 +119,25 @@ class Annotator:
         options: Options,
         trusted: Array | None,
     ) -> tuple[dict[str, Strings], Sentences]:
-        """The new columns, and the sentences with the tags that lemmas and rules go by.
-
-        Those are the model's own tags, except where the given ones are trusted.
-        """
-        predicted = {name: predicted[name] for name in _TAG_COLUMNS if name in predicted}
+        """The new columns, and the sentences with the tags that the rules for trees go by."""
+        predicted = {name: predicted[name] for name in TAG_COLUMNS if name in predicted}
         is_bare_text = sentences.spans is not None and sentences.replaced_fields.keys() <= {"form"}
         overwrites = options.retag or is_bare_text
-        columns = dict(predicted) if overwrites else _filled_tags(sentences, predicted)
-        believed = columns
+        columns = dict(predicted) if overwrites else filled_tags(sentences, predicted)
+        written = for_rules = for_lemmas = sentences.with_columns(columns)
         if not (overwrites or options.trust_tags or self.bundle.model.input_tags is not None):
-            believed = _own_or_trusted(sentences.with_columns(columns), predicted, trusted)
-        tagged, lemmatizer = sentences.with_columns(believed), self.bundle.lemmatizer
-        if lemmatizer is None or "lemma" not in sentences.columns:
-            return columns, tagged
-        if overwrites:
-            columns["lemma"] = lemmatizer.lemmas(tagged)
-        elif (is_open := sentences.column("lemma").is_blank()).any():
-            columns["lemma"] = sentences.column("lemma").replaced(
-                is_open, lemmatizer.lemmas(tagged)
-            )
-        return columns, tagged
+            for_rules = with_predicted_tags(written, predicted, except_for=trusted)
+            # A lemma should suit the tag beside it, unless that tag means nothing to the model.
+            is_usable = has_plausible_tags(written, predicted)
+            if trusted is not None:
+                is_usable |= trusted
+            for_lemmas = with_predicted_tags(written, predicted, except_for=is_usable)
 
-
-def _filled_tags(sentences: Sentences, predicted: dict[str, Strings]) -> dict[str, Strings]:
-    """The columns that change if the blank tags of words with no UPOS are filled in."""
-    is_untagged, columns = sentences.column("upos").is_blank(), {}
-    for name, tags in predicted.items():
-        given = sentences.column(name)
-        if (is_open := is_untagged & given.is_blank()).any():
-            columns[name] = given.replaced(is_open, tags)
-    return columns
-
-
-def _own_or_trusted(
-    written: Sentences, predicted: dict[str, Strings], trusted: Array | None
-) -> dict[str, Strings]:
-    columns = {}
-    for name in _TAG_COLUMNS:
-        own = predicted[name] if name in predicted else Strings.repeated("_", written.word_count)
-        columns[name] = own if trusted is None else own.replaced(trusted, written.column(name))
-    return columns
+        lemmatizer = self.bundle.lemmatizer
+        if lemmatizer is not None and "lemma" in sentences.columns:
+            given = sentences.column("lemma")
+            if overwrites:
+                columns["lemma"] = lemmatizer.lemmas(for_lemmas)
+            elif (is_open := given.is_blank()).any():
+                columns["lemma"] = given.replaced(is_open, lemmatizer.lemmas(for_lemmas))
+        return columns, for_rules

@@ -68,7 +68,7 @@ def arcs(conllu):
     return [row[6:8] for rows in word_rows(conllu) for row in rows]
 
 
-def test_given_tags_bear_on_arcs_and_lemmas_only_if_they_are_trusted(cli):
+def test_placeholder_tags_bear_on_nothing_unless_they_are_trusted(cli):
     bare = without(DEMO_DEV.read_text("utf-8"), {LEMMA, UPOS, XPOS, FEATS})
     mistagged = re.sub(r"(?m)^(\d+\t[^\t]+\t_\t)_", r"\1X", bare)
     untagged = cli("parse", stdin=bare).stdout
@@ -78,6 +78,15 @@ def test_given_tags_bear_on_arcs_and_lemmas_only_if_they_are_trusted(cli):
     assert {row[UPOS] for rows in word_rows(kept) for row in rows} == {"X"}
     assert arcs(cli("parse", "--trust-tags", stdin=mistagged).stdout) != expected
     assert cli("parse", "--trust-tags", "--retag", stdin=bare).exit_code == 2
+
+
+def test_a_lemma_suits_the_given_tag(cli):
+    def lemma_of_saw(tag):
+        words = [("I", "PRON"), ("saw", tag), ("it", "PRON")]
+        rows = [f"{i}\t{form}\t_\t{upos}" + "\t_" * 6 for i, (form, upos) in enumerate(words, 1)]
+        return word_rows(cli("parse", stdin="\n".join(rows)).stdout)[0][1][LEMMA]
+
+    assert (lemma_of_saw("VERB"), lemma_of_saw("NOUN")) == ("see", "saw")
 
 
 def test_trust_can_be_given_word_by_word():
