@@ -14,10 +14,10 @@ from nmst.errors import InputError
 from nmst.formats.conll.reader import ErrorHandler
 from nmst.formats.documents import Part, Piece, Record, one_document
 from nmst.formats.text.windows import WINDOW_CHARACTERS
-from nmst.pipeline.drafts import BETWEEN, TextOptions
 from nmst.pipeline.language import ModelChooser
 from nmst.pipeline.ordered import Pool
 from nmst.pipeline.text import read_records
+from nmst.pipeline.tokenizing import DOCUMENT_SEPARATOR, TextOptions
 
 _FULL, _LONG_DOCUMENT = WINDOW_CHARACTERS, WINDOW_CHARACTERS // 2
 # A call of a model has a fixed cost, so documents for several models are batched more widely.
@@ -129,4 +129,4 @@ def _cost(record: Record) -> float:
         return math.inf
     others = len(record.json or b"")
     others += sum(len(value) if isinstance(value, str) else 32 for value in record.fields.values())
-    return max(len(record.text) + len(BETWEEN), others // 64, 32)
+    return max(len(record.text) + len(DOCUMENT_SEPARATOR), others // 64, 32)

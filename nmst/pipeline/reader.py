@@ -24,7 +24,6 @@ from nmst.machine.forks import delays_forks
 from nmst.pipeline.annotator import Annotator
 from nmst.pipeline.checks import check_layout, input_warnings
 from nmst.pipeline.documents import DocumentReader
-from nmst.pipeline.drafts import TextOptions
 from nmst.pipeline.language import ModelChooser
 from nmst.pipeline.models import Models
 from nmst.pipeline.options import Options, format_by_suffix
@@ -33,6 +32,7 @@ from nmst.pipeline.paths import Input
 from nmst.pipeline.report import Report
 from nmst.pipeline.samples import HasMore, text_sample, with_models
 from nmst.pipeline.text import read_text
+from nmst.pipeline.tokenizing import TextOptions
 from nmst.pipeline.vocabulary_check import VocabularyCheck
 
 

@@ -8,8 +8,14 @@ from nmst.errors import InputError
 from nmst.formats.conll.reader import ErrorHandler
 from nmst.formats.documents import Record
 from nmst.formats.text.windows import WINDOW_CHARACTERS, TextBuffer, Window
-from nmst.pipeline.drafts import BETWEEN, Draft, Drafter, Share, TextOptions
 from nmst.pipeline.ordered import NO_POOL, Pool
+from nmst.pipeline.tokenizing import (
+    DOCUMENT_SEPARATOR,
+    Excerpt,
+    TextOptions,
+    TokenizedWindow,
+    WindowTokenizer,
+)
 from nmst.words.tokenizer import Tokenizer
 from nmst.words.tokenizer.segmenter import MAX_SENTENCE_TOKENS
 
@@ -65,7 +71,7 @@ class _Reader:
         first_id: int = 1,
     ):
         self._options, self._on_error, self._warn = options, on_error, warn
-        self._drafter = Drafter(options, records, on_error is not None, first_id)
+        self._tokenizer = WindowTokenizer(options, records, on_error is not None, first_id)
         self._buffer = TextBuffer(options.source, warn, by_line=options.by_line)
 
     def read_file(self, blocks: Iterable[bytes], pool: Pool) -> Iterator[Sentences]:
@@ -73,42 +79,49 @@ class _Reader:
 
     def read(self, pool: Pool) -> Iterator[Sentences]:
         """The texts of its records."""
-        return self._read(self._buffer.string_windows(BETWEEN.join(self._drafter.texts)), pool)
+        return self._read(
+            self._buffer.string_windows(DOCUMENT_SEPARATOR.join(self._tokenizer.texts)), pool
+        )
 
     def _read(self, windows: Iterable[Window | None], pool: Pool) -> Iterator[Sentences]:
-        drafts = self._numbered(pool.map(self._drafter.draft, self._shares(windows)))
-        return filter(None, pool.map(lambda pair: self._drafter.sentences(*pair), drafts))
+        tokenized = self._numbered(pool.map(self._tokenizer.tokenize, self._excerpts(windows)))
+        return filter(None, pool.map(lambda pair: self._tokenizer.sentences(*pair), tokenized))
 
-    def _shares(self, windows: Iterable[Window | None]) -> Iterator[Share | None]:
+    def _excerpts(self, windows: Iterable[Window | None]) -> Iterator[Excerpt | None]:
         in_paragraph, by_line = False, self._options.by_line
         for window in windows:
             if window is None:
                 yield None
             elif window.is_cut and by_line:
                 self._buffer.drop_line(window)
-                yield Share(window, 0, 0, in_paragraph)
+                yield Excerpt(window, 0, 0, in_paragraph)
             else:
                 whole = len(window.text), len(window.text)
-                end, size = self._drafter.sure_end(window) if window.is_cut else whole
+                end, size = self._tokenizer.sure_end(window) if window.is_cut else whole
                 self._buffer.consume(window, size)
-                yield Share(window, end, size, in_paragraph)
+                yield Excerpt(window, end, size, in_paragraph)
                 in_paragraph = by_line or window.is_cut
 
-    def _numbered(self, drafts: Iterable[Draft | None]) -> Iterator[tuple[Draft, int] | None]:
+    def _numbered(
+        self, windows: Iterable[TokenizedWindow | None]
+    ) -> Iterator[tuple[TokenizedWindow, int] | None]:
+        """Each window that has sentences, with the number of those before it."""
         count, has_warned = 0, False
-        for draft in drafts:
-            if draft is None:
+        for window in windows:
+            if window is None:
                 yield None
                 continue
-            if draft.cut_line and not has_warned:
+            if window.cut_line and not has_warned:
                 has_warned = True
                 cause = (
                     f"cut a sentence that does not end within {MAX_SENTENCE_TOKENS:,} tokens or "
                     f"{WINDOW_CHARACTERS:,} characters; any others in this file are cut too"
                 )
-                self._warn(InputWarning(Problem.OTHER, cause, self._options.source, draft.cut_line))
-            if draft.tokens is not None:
-                yield draft, count
-                count += len(draft.documents)
-            for error in draft.errors:
+                self._warn(
+                    InputWarning(Problem.OTHER, cause, self._options.source, window.cut_line)
+                )
+            if window.contents is not None:
+                yield window, count
+                count += len(window.contents.spans.firsts)
+            for error in window.errors:
                 _report(error, self._on_error)

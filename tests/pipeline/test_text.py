@@ -16,11 +16,11 @@ from nmst.formats.documents import Record
 from nmst.formats.text import windows
 from nmst.formats.text.windows import PAUSE, WINDOW_CHARACTERS
 from nmst.pipeline.documents import DocumentReader
-from nmst.pipeline.drafts import TextOptions
 from nmst.pipeline.language import ModelChooser
 from nmst.pipeline.models import Models
 from nmst.pipeline.ordered import NO_POOL, Pool
 from nmst.pipeline.text import read_text
+from nmst.pipeline.tokenizing import TextOptions
 from nmst.words.tokenizer import Tokenizer
 from nmst.words.tokenizer.segmenter import MAX_SENTENCE_TOKENS, Segments
 from tests.paths import DEMO_TRAIN

@@ -1,1 +1,1 @@
-"""Plain text: cutting a stream of it into windows, and writing its tokens as CoNLL-U."""
+"""Plain text: cutting a stream of it into windows, and making sentences of its tokens."""

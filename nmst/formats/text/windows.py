@@ -1,21 +1,28 @@
-"""Cuts a stream of text into windows of whole passages: paragraphs, or lines."""
+"""Cuts a stream of text into windows, which are tokenised one by one.
+
+A window holds whole passages. A passage is text that no sentence reaches out of: a paragraph, or
+a line if each line is a sentence.
+"""
 
 import codecs
 import re
 import select
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.characters import CharacterClasses, code_points
+from nmst.core.characters import code_points
 from nmst.core.warnings import InputWarning, Problem, Warn
 from nmst.errors import InputError
+from nmst.formats.text.spaces import BYTE_ORDER_MARK, IS_SPACE, WHITE_SPACE, is_space_code
 from nmst.machine.encodings import not_utf8
 from nmst.machine.files import PathName, is_pipe, read_blocks
+from nmst.machine.jit import kernel
 
 # Even if all of it is escaped white space, a window makes no line of over 1 MB.
 WINDOW_CHARACTERS = 1 << 17
@@ -23,18 +30,16 @@ PAUSE = b""  # a block that says that no more input has arrived yet
 
 _HEAD_CHARACTERS = 1 << 14  # what tells the kind of file
 _PAUSE_SECONDS = 0.02
-_BYTE_ORDER_MARK = "\ufeff"
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # the decoder gives surrogates for bad bytes
 _WORD_LINE = re.compile(r"^1(?=.*\t_)(?:\t[^\t\n]+){9,}", re.MULTILINE)
 _LINE_END = re.compile(r"\r\n?|\n")
-
-
-def is_space(character: str) -> bool:
-    """Files joined by `cat` leave their byte-order marks in the text."""
-    return character.isspace() or character == _BYTE_ORDER_MARK
-
-
-_SPACES = CharacterClasses(lambda character: 1 + is_space(character))
+# A paragraph of nothing but HTML tags, or a rule or a fence of Markdown.
+_ONLY_MARKUP = re.compile(
+    r"(?:\s*+(?:</?[A-Za-z!?][^<>@]*+>|(?:---|\*\*\*|___|```\w*+)(?!\S)))++\s*+"
+)
+_CAN_START_MARKUP = np.zeros(128, bool)
+_CAN_START_MARKUP[list(b"<-*_`")] = True
+_LF, _CR = b"\n\r"
 
 
 def text_blocks(
@@ -54,14 +59,23 @@ class Window:
     """Passages end to end. Each holds the blank lines before it, and the break after it."""
 
     text: str
+    codes: Array  # its code points
     offset: int  # characters of the input before it
     first_line: int
     line_ends: Array
     passage_ends: Array
-    run_starts: Array  # of the runs of characters between white space
-    run_ends: Array
+    markup_passages: list[int]  # the indices of those that hold nothing else
     is_cut: bool  # it is the start of one passage that is too long
     faults: list[tuple[int, str]]  # where a byte was no text, and why; U+FFFD stands there
+
+    @property
+    def text_start(self) -> int:
+        """Where the white space at its start ends."""
+        return len(self.text) - len(self.text.lstrip(WHITE_SPACE))
+
+    @property
+    def text_end(self) -> int:
+        return len(self.text.rstrip(WHITE_SPACE))
 
     def lines(self, positions: Array | int) -> Array:
         return np.asarray(self.first_line + self.line_ends.searchsorted(positions))
@@ -87,7 +101,7 @@ class TextBuffer:
             self._text = self._text[self._start :] + decoder.decode(block or b"", block is None)
             self._start = 0
             if is_start:  # one mark belongs to the encoding; any more count as characters
-                text = self._text.lstrip(_BYTE_ORDER_MARK)
+                text = self._text.lstrip(BYTE_ORDER_MARK)
                 marks += len(self._text) - len(text)
                 self._text, self.offset, is_start = text, max(marks - 1, 0), not text
             yield from self._windows(WINDOW_CHARACTERS if block else 0, is_last=block is None)
@@ -115,7 +129,7 @@ class TextBuffer:
 
     def drop_line(self, window: Window) -> None:
         """Pass over the line that this window cuts."""
-        self.consume(window, int(window.run_ends[-1]))
+        self.consume(window, window.text_end)
         self._dropping_line = True
 
     def _advance(self, characters: int) -> None:
@@ -134,45 +148,67 @@ class TextBuffer:
     def _next_window(self, *, is_last: bool) -> Window | None:
         text = self._text[self._start : self._start + WINDOW_CHARACTERS + 1]
         is_full = len(text) > WINDOW_CHARACTERS
-        bad = [] if self._is_decoded else list(_NOT_TEXT.finditer(text))
-        if bad:
-            text = _NOT_TEXT.sub("\ufffd", text)
-        codes = code_points(text)
-        is_line_end = codes == ord("\n")
-        is_line_end[:-1] |= (codes[:-1] == ord("\r")) & ~is_line_end[1:]
-        line_ends = is_line_end.nonzero()[0]
+        text, codes, bad = self._checked(text)
+        table = np.empty((2, len(codes) + 1), np.int64)
+        line_count = _find_lines(codes, IS_SPACE, table)
+        line_ends, text_starts = table[0, : line_count - 1].copy(), table[1, :line_count]
         if not self._is_decoded:
             self._check_kind(text, bad, line_ends)
-        solid = np.concatenate([[False], _SPACES.of(text) == 1, [False]])
-        starts, ends = (solid[1:] != solid[:-1]).nonzero()[0].reshape(-1, 2).T.copy()
 
-        lead = int(starts[0]) if len(starts) else len(text)
-        if lead > WINDOW_CHARACTERS // 2:
+        is_filled = text_starts >= 0
+        text_starts = text_starts[is_filled]
+        if (text_starts[0] if len(text_starts) else len(text)) > WINDOW_CHARACTERS // 2:
             self._drop_space(WINDOW_CHARACTERS // 2, line_ends)
             return None
-        if not len(starts):
+        if not len(text_starts):
             return None
-        breaks = line_ends
-        if len(line_ends):
-            is_filled = np.diff(starts.searchsorted(line_ends), prepend=0) > 0
-            breaks = 1 + line_ends[is_filled if self._by_line else 1 + _falls(is_filled)]
-        if is_last and not is_full:
-            breaks = np.concatenate([breaks[breaks <= starts[-1]], [len(text)]])
-        elif is_full and len(breaks) > 1:  # the end of the input may follow the last
-            breaks = breaks[breaks <= starts[-1]]
-        is_cut = not len(breaks)
+        is_filled = is_filled[:-1]  # of the lines that have ended
+        if self._by_line:
+            ends = 1 + line_ends[is_filled]
+        else:
+            ends = 1 + line_ends[1:][is_filled[:-1] & ~is_filled[1:]]
+        ends_before_text = ends[ends <= text_starts[-1]]
+        has_all = is_last and not is_full
+        if has_all:
+            ends = np.append(ends_before_text, len(text))
+        elif is_full and len(ends) > 1:  # the end of the input may follow the last
+            ends = ends_before_text
+
+        markup = [] if self._by_line else _markup_passages(text, codes, text_starts, ends)
+        # Markup goes with the text after it, and so waits for that.
+        while (
+            not has_all and markup and markup[-1] == len(ends) - 1 and (markup[-1] or not is_full)
+        ):
+            ends, markup = ends[:-1], markup[:-1]
+        is_cut = not len(ends)
         if is_cut and not is_full:
             return None
         if is_cut:  # a token that ends at the cut keeps the space after it
-            ends_in_space = ends[-1] == WINDOW_CHARACTERS
-            breaks = np.array([WINDOW_CHARACTERS + ends_in_space])
-        size = int(breaks[-1])
-        runs = starts.searchsorted(size)
+            ends_token = text[-1] in WHITE_SPACE and text[-2] not in WHITE_SPACE
+            ends = np.array([WINDOW_CHARACTERS + ends_token])
+        size = int(ends[-1])
+        faults = [(match.start(), _describe(match[0])) for match in bad if match.start() < size]
         return Window(
-            text[:size], self.offset, self._line, line_ends, breaks,
-            starts[:runs], np.minimum(ends[:runs], size), is_cut,
-            [(match.start(), _describe(match.group())) for match in bad if match.start() < size],
-        )  # fmt: skip
+            text[:size],
+            codes[:size],
+            self.offset,
+            self._line,
+            line_ends,
+            ends,
+            markup,
+            is_cut,
+            faults,
+        )
+
+    def _checked(self, text: str) -> tuple[str, Array, list[re.Match[str]]]:
+        """With U+FFFD for each byte that was no text. Also its code points, and those bytes."""
+        if self._is_decoded:
+            return text, code_points(text), []
+        if "\0" not in text:
+            with suppress(UnicodeEncodeError):  # much faster than a search for surrogates
+                return text, code_points(text), []
+        mended = _NOT_TEXT.sub("\ufffd", text)
+        return mended, code_points(mended), list(_NOT_TEXT.finditer(text))
 
     def _drop_space(self, characters: int, line_ends: Array) -> None:
         if not self._has_warned:
@@ -196,9 +232,31 @@ class TextBuffer:
         raise InputError(cause, self._source, self._line + int((line_ends < position).sum()))
 
 
-def _falls(flags: Array) -> Array:
-    """Where a true value has a false one after it."""
-    return (flags[:-1] & ~flags[1:]).nonzero()[0]
+@kernel
+def _find_lines(codes: Array, is_space: Array, table: Array) -> int:
+    """Fills in where each line ends, and where its text starts, or -1. Gives their number.
+
+    The last line has no end, and may be empty.
+    """
+    count, text_start = 0, -1
+    for position in range(len(codes)):
+        code = codes[position]
+        if code > _CR and text_start >= 0:
+            continue
+        lf_may_follow = position + 1 == len(codes) or codes[position + 1] == _LF
+        if code == _LF or (code == _CR and not lf_may_follow):
+            table[0, count], table[1, count] = position, text_start
+            count, text_start = count + 1, -1
+        elif text_start < 0 and not is_space_code(is_space, code):
+            text_start = position
+    table[1, count] = text_start
+    return count + 1
+
+
+def _markup_passages(text: str, codes: Array, text_starts: Array, ends: Array) -> list[int]:
+    starts = text_starts[text_starts.searchsorted(np.append(0, ends)[:-1])]
+    suspects = np.flatnonzero(_CAN_START_MARKUP.take(codes[starts], mode="clip")).tolist()
+    return [i for i in suspects if _ONLY_MARKUP.fullmatch(text, starts[i], ends[i])]
 
 
 def _describe(character: str) -> str:

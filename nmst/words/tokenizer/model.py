@@ -13,7 +13,8 @@ from nmst.core.state import State
 from nmst.words.tokenizer.gold import GoldText
 from nmst.words.tokenizer.multiword import Expander
 from nmst.words.tokenizer.segmenter import Segmenter
-from nmst.words.tokenizer.training import train_segmenter
+from nmst.words.tokenizer.training.multiword import train_expander
+from nmst.words.tokenizer.training.recipe import train_segmenter
 
 log = logging.getLogger(__name__)
 
@@ -27,14 +28,15 @@ class Tokenizer:
 
     @classmethod
     def train(
-        cls, train: Sentences, dev: Sentences, seed: int, stop: Event | None = None,
+        cls, train: Sentences, dev: Sentences | None, seed: int, stop: Event | None = None,
         old: "Tokenizer | None" = None, paragraphs: Sequence[str] = (),
     ) -> "Tokenizer | None":  # fmt: skip
         """Goes on from `old`, and learns from `paragraphs` of plain text too.
 
         None if the treebank teaches neither part. Raises CancelledError once `stop` is set.
         """
-        gold, expander = GoldText.of(train), Expander.train(train, old.expander if old else None)
+        gold = GoldText.of(train)
+        expander = train_expander(train, old.expander if old else None, paragraphs)
         segmenter = old.segmenter if old else None
         if not gold.has_spacing or gold.text.isspace():
             if segmenter is None:
@@ -44,8 +46,8 @@ class Tokenizer:
                 )
             return cls(segmenter, expander) if segmenter or expander else None
         segmenter = train_segmenter(gold, seed, stop or Event(), segmenter, paragraphs)
-        dev_gold = GoldText.of(dev)
-        if dev_gold.has_spacing and not dev_gold.text.isspace():
+        dev_gold = None if dev is None else GoldText.of(dev)
+        if dev_gold and dev_gold.has_spacing and not dev_gold.text.isspace():
             tokens, sentences = segmentation_scores(segmenter, dev_gold)
             log.info(f"tokenizer: dev F1 {tokens:.2f} on tokens, {sentences:.2f} on sentences")
         return cls(segmenter, expander)

@@ -1,9 +1,9 @@
 """Expands multiword tokens, such as `can't` and `del`, into their words."""
 
+import html
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from os.path import commonprefix
 from typing import NamedTuple
@@ -11,215 +11,187 @@ from typing import NamedTuple
 import numpy as np
 
 from nmst.core.arrays import Array, filled
-from nmst.core.characters import byte_offsets
-from nmst.core.sentences import Sentences
+from nmst.core.hashing import HashIndex, distinct
+from nmst.core.memo import Memo
 from nmst.core.spelling import fold
 from nmst.core.state import State
-from nmst.core.strings import Strings, byte_array
+from nmst.core.strings import Strings
 from nmst.words.cleaning import clean
 from nmst.words.edit_rules import EditRules, Rule
-from nmst.words.tokenizer.gold import GoldTokens
-from nmst.words.tokenizer.segmenter import Segments
+from nmst.words.markup import ENTITY
 
-_MIN_FORMS = 3  # an expansion that fewer forms share applies to those forms alone
+HOST = ""  # among the words of an expansion, the one that its edit rule makes
+
 _MAX_TOKEN_BYTES = 200
-_HOST = ""  # stands for the word that the edit rule makes
+_MEMO_BITS = 16
+_CACHED_EXPANSIONS = 1 << 14
+_ENTITY = re.compile(ENTITY)
 
 
-_Example = tuple[str, tuple[str, ...]]  # a token and its words
+class Expansion(NamedTuple):
+    """An edit rule makes the host of the token, and fixed words, or clitics, stand round it."""
 
-
-class _Expansion(NamedTuple):
     rule: Rule
     words: tuple[str, ...]
 
 
-def _plain(text: str) -> str:
-    return fold(text).lower()
+class Spellings(NamedTuple):
+    """What the choice of an expansion needs to know about some tokens."""
+
+    hashes: Array  # of their normalised forms
+    is_lower_case: Array
+    tags: Array  # the commonest that each has in the treebank, as a number; 0 if unknown
 
 
-def _clean_and_plain(text: str) -> str:
-    return _plain(clean(text))
+def folded(text: str) -> str:
+    """As a reader sees it, in plain typography."""
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]).strip() or entity[0], text)
+    return text if text.isascii() else fold(clean(text))
+
+
+def normalised(text: str) -> str:
+    return folded(text).lower()
+
+
+def contexts_of(spellings: Spellings, offsets: Array, chosen: Array, *, has_tags: bool) -> Array:
+    """For the `chosen` tokens, as EditRules takes them: their case, and their neighbours."""
+    sentences = offsets.searchsorted(chosen, "right")
+    neighbours = np.array([chosen - 1, chosen + 1]).T
+    is_present = np.array([chosen > offsets[sentences - 1], chosen + 1 < offsets[sentences]]).T
+    contexts = np.zeros((len(chosen), 6 if has_tags else 4), np.uint64)
+    contexts[:, 1] = spellings.is_lower_case[chosen]
+    contexts[:, 2:4] = spellings.hashes.take(neighbours, mode="clip") * is_present
+    if has_tags:
+        tags = spellings.tags.take(neighbours, mode="clip").astype(np.uint64) + np.uint64(1)
+        contexts[:, 4:] = (tags << np.uint64(8)) * is_present
+    return contexts
 
 
 class Expander:
-    """An edit rule makes one word of the token, and fixed words stand round that one."""
+    """A classifier picks an expansion for each token, or none. Threads may share it."""
 
-    def __init__(self, rules: EditRules, words: list[tuple[str, ...]], is_thorough: bool):
-        """One of format 1 is not thorough: it cleans no token, and expands no host."""
-        self._rules, self._words, self._is_thorough = rules, words, is_thorough
-        # Those that a word may follow, like a quotation mark; not the apostrophe of `parents'`.
-        self._signs = {
-            word for parts in words for word in parts[:-1] if word and not word.isalnum()
-        }
+    def __init__(
+        self, rules: EditRules, words: list[tuple[str, ...]], tags: Array, ambiguous: Strings | None
+    ):
+        """Expansion i has rule i and `words[i]`. `tags` is empty, or has one for each known word.
 
-    @classmethod
-    def train(cls, train: Sentences, old: "Expander | None" = None) -> "Expander | None":
-        """Adds to what `old` knows. None for a treebank without multiword tokens."""
-        tokens = GoldTokens.of(train)
-        forms, contexts = _describe(tokens.forms.map(clean), tokens.offsets)
-        words = train.column("form").map(_plain)
-        is_multiword = np.diff(tokens.word_offsets) > 1
-        is_slip = _slips(forms, is_multiword)
-        multiwords = np.flatnonzero(is_multiword & ~is_slip).tolist()
-        if not multiwords and old is None:
-            return None
-        examples = [
-            (
-                forms.text(token),
-                tuple(words[slice(*tokens.word_offsets[token : token + 2])].to_list()),
-            )
-            for token in multiwords
-        ]
-        chosen = _best_expansions(list(dict.fromkeys(examples)), forms.distinct()[0].to_list())
-        first = (
-            map(_Expansion, old._rules.rules, old._words) if old else [_Expansion(Rule(), (_HOST,))]
-        )
-        numbers = {expansion: number for number, expansion in enumerate(first)}
-        for (form, parts), expansion in chosen.items() if old else ():
-            # An old expansion that fits is the one to strengthen.
-            chosen[form, parts] = next(
-                (e for e in _expansions(form, parts) if e in numbers), expansion
-            )
-        golds = np.where(is_slip, -1, 0)
-        golds[multiwords] = [numbers.setdefault(chosen[pair], len(numbers)) for pair in examples]
-        before = [old._rules.known] * 2 if old else []
-        known, ids = Strings.concatenate([*before, words]).distinct()
-        rules = [expansion.rule for expansion in numbers]
-        model = EditRules.train(
-            rules, known, np.bincount(ids), forms, contexts, golds, old._rules if old else None
-        )
-        return cls(model, [expansion.words for expansion in numbers], True)
+        A token's neighbours are weighed if it is `ambiguous`, or would be expanded on its own.
+        None stands for all tokens.
+        """
+        self.rules, self.words, self.tags, self.ambiguous = rules, words, tags, ambiguous
+        self._ambiguous = None if ambiguous is None else HashIndex(ambiguous.hashes())
+        # The signs that a word may follow, like a quotation mark; not the apostrophe of `parents'`.
+        self._inner_signs = {w for parts in words for w in parts[:-1] if w and not w.isalnum()}
+        self._memo = Memo(_MEMO_BITS)
+        self._expanded = lru_cache(_CACHED_EXPANSIONS)(self._expand_token)
 
-    def expand(self, text: str, segments: Segments) -> tuple[Array, Strings]:
+    @property
+    def expansions(self) -> list[Expansion]:
+        return list(map(Expansion, self.rules.rules, self.words))
+
+    def expand(self, forms: Strings, offsets: Array) -> tuple[Array, Strings]:
         """For each token -1, or its index into the other result: words joined by tabs."""
-        # A token that holds a space may have been wrapped there.
-        data = byte_array(text.replace("\n", " ").encode())
-        positions = byte_offsets(data)
-        written = Strings(data, positions[segments.starts], positions[segments.ends])
-        seen = written.map(clean) if self._is_thorough and not text.isascii() else written
-        choices = self._rules.choose(*_describe(seen, segments.offsets))
-        chosen = ((choices > 0) & (written.sizes <= _MAX_TOKEN_BYTES)).nonzero()[0]
-        numbers: dict[tuple[str, int], int] = {}
-        indices = filled(len(written), -1, np.int64)
-        if not len(chosen):
-            return indices, written[:0]
-        indices[chosen] = [
-            numbers.setdefault(pair, len(numbers)) if len(pair[0].split()) == 1 else -1
-            for pair in zip(written[chosen].to_list(), choices[chosen].tolist(), strict=True)
-        ]
-        expansions = [self._apply(*pair) for pair in numbers]
-        if self._is_thorough:
-            self._expand_hosts(
-                expansions, [self._words[choice].index(_HOST) for _, choice in numbers]
-            )
-        return indices, Strings.from_list(map("\t".join, expansions))
+        *columns, may_expand = self._memo.rows(
+            forms.hashes(), lambda new: self._describe(forms[new])
+        )
+        indices, (candidates,) = filled(len(forms), -1, np.int64), may_expand.nonzero()
+        if not len(candidates):
+            return indices, forms[:0]
+        contexts = contexts_of(
+            Spellings(*columns), offsets, candidates, has_tags=len(self.tags) > 0
+        )
+        choices = self.rules.choose(forms[candidates].map(normalised), contexts)
+        chosen, choices = candidates[choices > 0], choices[choices > 0]
+        firsts, indices[chosen] = distinct(forms.hashes()[chosen] + choices.astype(np.uint64))
+        pairs = zip(forms[chosen[firsts]].to_list(), choices[firsts].tolist(), strict=True)
+        return indices, Strings.from_list([self._expanded(*pair) for pair in pairs])
 
-    def _expand_hosts(self, expansions: list[list[str]], hosts: list[int]) -> None:
-        """Goes on where a sign shows a further joint: in `shouldn't've`, or before a quotation."""
-        pairs = zip(expansions, hosts, strict=True)
-        if not (signed := [(words, at) for words, at in pairs if not words[at].isalnum()]):
-            return
-        forms = Strings.from_list(clean(words[at]) for words, at in signed)
-        choices = self._rules.choose(*_describe(forms, np.arange(len(forms) + 1))).tolist()
-        for (words, at), choice in zip(signed, choices, strict=True):
-            host, rule = words[at], self._rules.rules[choice]
+    def _describe(self, forms: Strings) -> list[Array]:
+        """The columns of Spellings, and which tokens may be multiword."""
+        types, ids = forms.distinct()
+        normal, spellings = spell(types, self.rules, self.tags)
+        may_expand = types.sizes <= _MAX_TOKEN_BYTES
+        may_expand[types.holding(re.compile(b" "))] = False
+        if self._ambiguous is not None:
+            is_ambiguous = self._ambiguous.find(spellings.hashes) >= 0
+            may_expand &= is_ambiguous | (self.choose_alone(normal, spellings.is_lower_case) > 0)
+        return [column[ids] for column in (*spellings, may_expand)]
+
+    def choose_alone(self, normal: Strings, is_lower_case: Array | bool) -> Array:
+        """The expansions of normalised forms, with no regard to their neighbours."""
+        contexts = np.zeros((len(normal), 2), np.uint64)
+        contexts[:, 1] = is_lower_case
+        return self.rules.choose(normal, contexts)
+
+    def _expand_token(self, form: str, choice: int) -> str:
+        """The host is expanded too where a sign shows a joint: in `shouldn't've`, or at a quote."""
+        words, place = self._apply(form, choice), self.words[choice].index(HOST)
+        host = words[place]
+        if not host.isalnum():
+            normal = normalised(host)
+            (choice,) = self.choose_alone(Strings.from_list([normal]), normal == folded(host))
+            rule = self.rules.rules[choice]
             if choice and not (rule.old_prefix + rule.old_suffix).isalnum():
-                words[at : at + 1] = self._apply(host, choice)
-            elif at and fold(host[0]) in self._signs and host[1:2].isalnum():
-                words[at : at + 1] = host[0], host[1:]
+                words[place : place + 1] = self._apply(host, choice)
+            elif place and fold(host[0]) in self._inner_signs and host[1:2].isalnum():
+                words[place : place + 1] = host[0], host[1:]
+        return "\t".join(words)
 
     def _apply(self, form: str, choice: int) -> list[str]:
-        simplify = _clean_and_plain if self._is_thorough else _plain
-        plain = simplify(form)
-        host = unicodedata.normalize("NFC", self._rules.rules[choice].apply(plain))
-        words = [word or host for word in self._words[choice]]
-        if "".join(words) == plain:
-            return _cut_like(form, words, simplify)
-        return _cased_like(clean(form) if self._is_thorough else form, words)
+        normal = normalised(form)
+        host = unicodedata.normalize("NFC", self.rules.rules[choice].apply(normal))
+        words = [word or host for word in self.words[choice]]
+        if "".join(words) == normal:
+            return _cut_like(form, words)
+        return _cased_like(clean(form), words)
 
     def state(self) -> State:
-        state = State({"needs_format": 2} if self._is_thorough else {})
-        state.put_part("rules", self._rules.state())
-        state.put_strings("words", Strings.from_list(map("\t".join, self._words)))
+        state = State({}, {"tags": self.tags})
+        state.put_part("rules", self.rules.state())
+        state.put_strings("words", Strings.from_list(map("\t".join, self.words)))
+        if self.ambiguous is not None:
+            state.put_strings("ambiguous", self.ambiguous)
         return state
 
     @classmethod
     def from_state(cls, state: State) -> "Expander":
         rules = EditRules.from_state(state.part("rules"))
         words = [tuple(line.split("\t")) for line in state.strings("words").to_list()]
+        tags = state.array("tags", np.uint8, (None,))
         if len(words) != len(rules.rules) or any(len(parts) < 2 for parts in words[1:]):
             raise ValueError("the expansions do not match their rules")
+        if len(tags) not in (0, len(rules.known)):
+            raise ValueError("the tags do not match their words")
         if any("\r" in word for parts in words for word in parts):
             raise ValueError("an expansion holds a value that no column can")
-        if any(_HOST not in parts for parts in words):
+        if any(HOST not in parts for parts in words):
             raise ValueError("an expansion has no host")
-        return cls(rules, words, "needs_format" in state.meta)
+        ambiguous = state.strings("ambiguous") if "ambiguous" in state.arrays else None
+        return cls(rules, words, tags, ambiguous)
 
 
-def _describe(forms: Strings, offsets: Array) -> tuple[Strings, Array]:
-    """Plain spellings, and as context whether that is the written case, and the neighbours."""
-    types, ids = forms.distinct()
-    folded = types.map(fold)
-    plain = folded.lower()
-    hashes = plain.hashes()
-    contexts = np.zeros((len(forms), 4), np.uint64)
-    contexts[:, 1] = (hashes == folded.hashes())[ids]
-    contexts[1:, 2], contexts[:-1, 3] = hashes[ids[:-1]], hashes[ids[1:]]
-    contexts[offsets[:-1], 2] = contexts[offsets[1:] - 1, 3] = 0
-    return plain[ids], contexts
+def spell(forms: Strings, rules: EditRules, known_tags: Array) -> tuple[Strings, Spellings]:
+    """Their normalised forms, and their Spellings. `known_tags` are those of `rules.known`."""
+    as_read = forms.map(folded)
+    normal = as_read.lower()
+    tags = np.zeros(len(forms), np.uint8)
+    if len(known_tags):
+        ids = rules.find(normal)
+        tags = known_tags[ids] * (ids >= 0)
+    return normal, Spellings(normal.hashes(), normal.hashes() == as_read.hashes(), tags)
 
 
-def _slips(forms: Strings, is_multiword: Array) -> Array:
-    """Tokens that are alone in going against others of their form, and would mislead."""
-    _, ids = forms.distinct()
-    readings = 2 * ids + is_multiword
-    counts = np.bincount(readings, minlength=2 * len(forms))
-    return np.asarray((counts[readings] == 1) & (counts[readings ^ 1] > 0))
-
-
-def _best_expansions(examples: list[_Example], forms: list[str]) -> dict[_Example, _Expansion]:
-    """For each example, the expansion that is right for the largest share of the forms it fits.
-
-    So `we'll` teaches the ending `'ll`, and not the beginning `we`.
-    """
-    options = {example: _expansions(*example) for example in examples}
-    shares = Counter(option for listed in options.values() for option in listed)
-    text = "\n".join(forms)
-    reliabilities = dict.fromkeys(shares, 0.0)
-    for option, share in shares.items():
-        if share >= _MIN_FORMS:
-            prefix, suffix = map(re.escape, (option.rule.old_prefix, option.rule.old_suffix))
-            reliabilities[option] = share / (len(re.findall(f"(?m)^{prefix}.+{suffix}$", text)) + 1)
-    best = {pair: max(listed, key=reliabilities.__getitem__) for pair, listed in options.items()}
-    uses = Counter(best.values())
-    for (form, words), option in best.items():
-        if uses[option] < _MIN_FORMS:
-            best[form, words] = _Expansion(Rule("", "", form, words[0], False), (_HOST, *words[1:]))
-    return best
-
-
-def _expansions(form: str, words: tuple[str, ...]) -> list[_Expansion]:
-    """One with each word as the host."""
-    expansions = []
-    for i, word in enumerate(words):
-        before, after = "".join(words[:i]), "".join(words[i + 1 :])
-        rule = (
-            Rule(before, "", after) if before + word + after == form else Rule.between(form, word)
-        )
-        expansions.append(_Expansion(rule, (*words[:i], _HOST, *words[i + 1 :])))
-    return expansions
-
-
-def _cut_like(form: str, words: list[str], simplify: Callable[[str], str]) -> list[str]:
-    """The user's own characters, cut where the plain words are."""
+def _cut_like(form: str, words: list[str]) -> list[str]:
+    """The user's own characters, cut where the normalised words are."""
     cuts = list(accumulate(map(len, words), initial=0))
-    if cuts[-1] != len(form) or simplify(form) != _plain(form):
-        places = {len(simplify(form[:end])): end for end in range(len(form) + 1)}
+    if cuts[-1] != len(form) or not (form.isascii() or clean(form) == form):
+        places = {len(normalised(form[:end])): end for end in range(len(form) + 1)}
         if not places.keys() >= set(cuts):
             return words
         cuts = [0, *(places[cut] for cut in cuts[1:])]
-    return [form[start:end] for start, end in pairwise(cuts)]
+    pieces = [form[start:end] for start, end in pairwise(cuts)]
+    return pieces if all(pieces) else words
 
 
 def _cased_like(form: str, words: list[str]) -> list[str]:
@@ -227,7 +199,7 @@ def _cased_like(form: str, words: list[str]) -> list[str]:
         words = [word.upper() for word in words]
     else:
         form = unicodedata.normalize("NFC", form)
-        kept = len(commonprefix([_plain(form), words[0]]))  # noqa: RUF071
+        kept = len(commonprefix([normalised(form), words[0]]))  # noqa: RUF071
         first = form[:kept] + words[0][kept:]
         words = [first[0].upper() + first[1:] if form[0].isupper() else first, *words[1:]]
     return [unicodedata.normalize("NFC", word) for word in words]

@@ -1,76 +1,96 @@
 """A small convolutional network over atoms.
 
-Each residual layer sees an atom and one neighbour on either side, further off in the middle
-layers. So a decision rests on a few atoms of one passage, and a text can be read in pieces.
+Each residual layer sees an atom and one neighbour on either side, at its own dilation. So a
+decision rests on a few atoms, and a text can be read in pieces. Rows of zeros lie between
+passages, so that none sees another.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from nmst.core.arrays import Array
+from nmst.core.state import State
 from nmst.machine.jit import inlined, kernel
 from nmst.nn.dense import affine, dropout
 from nmst.nn.embed import embed, sum_rows
 from nmst.nn.param import Params, Weight, constant, embeddings, glorot
-from nmst.nn.simd.floats import Linear
 from nmst.nn.simd.int8 import padded
-from nmst.nn.simd.lanes import LANES, broadcast, fma, load, maximum, store
+from nmst.nn.simd.lanes import LANES, broadcast, fma, load, maximum, reduce_sum, store
 from nmst.nn.simd.tiling import aligned_empty
+from nmst.nn.storage import put_params, stored_params
 
-WIDTH = 3 * LANES
-STRIDES = (1, 2, 4, 1)
-
-
-def weights(features: int, outputs: int) -> dict[str, Weight]:
-    found = {"features": embeddings(features, WIDTH, 0.05)}
-    found |= {"W_out": glorot(WIDTH, outputs), "b_out": constant(0, outputs)}
-    for layer in range(len(STRIDES)):
-        found |= {f"W{layer}": glorot(3 * WIDTH, WIDTH), f"b{layer}": constant(0, WIDTH)}
-    return found
+DECISIONS = 3  # the token goes on, it ends, or the sentence ends too
+DILATIONS = (1, 2, 4, 1)
+_GAP = max(DILATIONS)
+_TILE_ROWS = 6  # whose sums fill the registers of AVX2
 
 
-def _neighbours(passages: Array, stride: int) -> Array:
-    """(N, 3): the rows before, at and after each; N where the passage has none."""
-    count = len(passages)
-    rows = np.arange(count)
-    neighbours = np.full((count, 3), count)
-    neighbours[:, 1] = rows
-    together = passages[stride:] == passages[:-stride]
-    neighbours[stride:, 0] = np.where(together, rows[:-stride], count)
-    neighbours[:-stride, 2] = np.where(together, rows[stride:], count)
-    return neighbours
+class Shape(NamedTuple):
+    """Both are multiples of LANES. Embeddings fill the first columns of the hidden state."""
+
+    embedding_width: int
+    hidden_width: int
+
+    def input_width(self, layer: int) -> int:
+        return self.hidden_width if layer else self.embedding_width
 
 
-def _with_zero_row(X: Array) -> Array:
-    return np.concatenate([X, np.zeros_like(X[:1])])
+def dense_weights(shape: Shape, outputs: int) -> dict[str, Weight]:
+    width = shape.hidden_width
+    weights = {"W_out": glorot(width, outputs), "b_out": constant(0, outputs)}
+    for layer in range(len(DILATIONS)):
+        weights[f"W{layer}"] = glorot(3 * shape.input_width(layer), width)
+        weights[f"b{layer}"] = constant(0, width)
+    return weights
+
+
+def all_weights(shape: Shape, features: int, outputs: int) -> dict[str, Weight]:
+    table = embeddings(features, shape.embedding_width, 0.02)
+    return {"embeddings": table} | dense_weights(shape, outputs)
+
+
+def _rows_with_gaps(passages: Array) -> Array:
+    """Each atom's row, with _GAP rows before each passage. `passages` never decrease."""
+    return np.arange(_GAP, _GAP + len(passages)) + _GAP * (passages - passages[0])
 
 
 def forward(
     params: Params, ids: Array, passages: Array, dropout_rate: float, rng: np.random.Generator
 ) -> tuple[Array, Callable[[Array], None]]:
     """Feature ids (N, F) and each atom's passage (N,) -> logits, and the backward pass."""
-    X, back_embed = embed(params["features"], ids)
-    X, back_input = dropout(X, dropout_rate, rng)
+    embedded, back_embed = embed(params["embeddings"], ids)
+    embedded, back_input = dropout(embedded, dropout_rate, rng)
+    rows, embedding_width = _rows_with_gaps(passages), embedded.shape[1]
+    X = np.zeros((rows[-1] + 1, len(params["W_out"].value)), embedded.dtype)
+    X[rows, :embedding_width] = embedded
+    is_atom = np.zeros((len(X), 1), bool)
+    is_atom[rows] = True
     layers = []
-    for layer, stride in enumerate(STRIDES):
-        neighbours = _neighbours(passages, stride)
-        windows = _with_zero_row(X).take(neighbours, axis=0).reshape(len(X), -1)
-        Z, back_affine = affine(params[f"W{layer}"], params[f"b{layer}"], windows)
-        Y, back_dropout = dropout(np.maximum(Z, 0), dropout_rate, rng)
-        layers.append((neighbours, Z > 0, back_affine, back_dropout))
+    for layer, dilation in enumerate(DILATIONS):
+        W, b = params[f"W{layer}"], params[f"b{layer}"]
+        inputs = X[:, : len(W.value) // 3]
+        windows = np.zeros((len(X), 3, inputs.shape[1]), X.dtype)
+        windows[dilation:, 0], windows[:-dilation, 2] = inputs[:-dilation], inputs[dilation:]
+        windows[:, 1] = inputs
+        Z, back_affine = affine(W, b, windows.reshape(len(X), -1))
+        is_active = (Z > 0) & is_atom
+        Y, back_dropout = dropout(Z * is_active, dropout_rate, rng)
+        layers.append((dilation, is_active, back_affine, back_dropout))
         X = X + Y
-    logits, back_output = affine(params["W_out"], params["b_out"], X)
+    logits, back_output = affine(params["W_out"], params["b_out"], X[rows])
 
     def backprop(d_logits: Array) -> None:
-        dX = back_output(d_logits)
-        for neighbours, active, back_affine, back_dropout in reversed(layers):
-            d_windows = _with_zero_row(back_affine(back_dropout(dX) * active))
-            d_windows = d_windows.reshape(len(d_windows), 3, -1)
-            # An atom is the left neighbour of its right neighbour, and the reverse.
-            dX += d_windows[neighbours[:, 2], 0] + d_windows[neighbours[:, 0], 2]
-            dX += d_windows[:-1, 1]
-        back_embed(back_input(dX))
+        dX = np.zeros_like(X)
+        dX[rows] = back_output(d_logits)
+        for dilation, is_active, back_affine, back_dropout in reversed(layers):
+            d_windows = back_affine(back_dropout(dX) * is_active).reshape(len(dX), 3, -1)
+            d_inputs = dX[:, : d_windows.shape[2]]
+            d_inputs += d_windows[:, 1]
+            d_inputs[:-dilation] += d_windows[dilation:, 0]
+            d_inputs[dilation:] += d_windows[:-dilation, 2]
+        back_embed(back_input(dX[rows, :embedding_width]))
 
     return logits, backprop
 
@@ -78,44 +98,116 @@ def forward(
 class Network:
     """`forward` without dropout. An atom's logits never depend on the other passages."""
 
-    def __init__(self, params: Params):
-        values = {name: param.value for name, param in params.items()}
-        self._table, self._output = values["features"], Linear(values["W_out"], values["b_out"])
+    def __init__(self, levels: Array, scales: Array, dense: Params):
+        """An embedding is a row of the int8 `levels` times its scale."""
+        self.levels, self.scales, self.dense = levels, scales, dense
+        self.embeddings = levels * scales[:, None]
+        values = {name: param.value for name, param in dense.items()}
+        self.shape = Shape(levels.shape[1], len(values["W_out"]))
+        self._output = padded(values["W_out"].T), values["b_out"]
         self._layers = [
-            (stride, padded(values[f"W{layer}"]), padded(values[f"b{layer}"][None]))
-            for layer, stride in enumerate(STRIDES)
+            (dilation, padded(values[f"W{layer}"]), padded(values[f"b{layer}"][None]))
+            for layer, dilation in enumerate(DILATIONS)
         ]
 
-    def __call__(self, ids: Array, passages: Array) -> Array:
-        X, Y = aligned_empty((2, len(ids) + 1, WIDTH))
-        X[:-1], X[-1], Y[-1] = sum_rows(self._table, ids), 0, 0
-        for layer in self._layers:
-            _add_layer(X, passages, *layer, Y)
+    @classmethod
+    def rounded(cls, params: Params, step: float) -> "Network":
+        """As it will be once saved. Embeddings are multiples of `step`, so they compress well."""
+        table = params["embeddings"].value
+        scales = np.maximum(np.abs(table).max(axis=1) / 127, step).astype(np.float32)
+        levels = np.rint(table / scales[:, None]).astype(np.int8)
+        dense = {name: param for name, param in params.items() if name != "embeddings"}
+        return cls.from_state(cls(levels, scales, dense).state(), len(table))
+
+    def embed(self, ids: Array) -> Array:
+        """int32 feature ids (N, F), with -1 for none -> the sums of their embeddings."""
+        return sum_rows(self.embeddings, ids)
+
+    def __call__(
+        self, type_vectors: Array, types: Array, place_vectors: Array, places: Array,
+        passages: Array,
+    ) -> Array:  # fmt: skip
+        """Atom i starts as type_vectors[types[i]] plus the sum of place_vectors[places[i]]."""
+        rows = _rows_with_gaps(passages)
+        row_count = int(rows[-1]) + _TILE_ROWS + _GAP
+        X, Y = aligned_empty((2, row_count, self.shape.hidden_width))
+        is_atom = np.zeros(row_count, np.float32)
+        _fill_inputs(type_vectors, types, place_vectors, places, rows, is_atom, X, Y)
+        for dilation, W, bias in self._layers:
+            _add_layer(X, is_atom, dilation, W, bias, Y)
             X, Y = Y, X
-        return self._output(X[:-1])
+        logits = np.empty((len(rows), DECISIONS), np.float32)
+        _fill_logits(X, rows, *self._output, logits)
+        return logits
 
+    def state(self) -> State:
+        state = State({}, {"embeddings": self.levels, "embeddings_scales": self.scales})
+        put_params(state, self.dense)
+        return state
 
-@inlined
-def _neighbour(passages: Array, row: int, step: int) -> int:
-    inside = 0 <= row + step < len(passages) and passages[row + step] == passages[row]
-    return row + step if inside else len(passages)
+    @classmethod
+    def from_state(cls, state: State, features: int) -> "Network":
+        levels = state.array("embeddings", np.int8, (features, None))
+        shape = Shape(levels.shape[1], len(state.arrays["W_out"]))
+        if any(width % LANES for width in shape) or not 0 < shape[0] <= shape[1]:
+            raise ValueError(f"the tokenizer's network cannot have the widths {tuple(shape)}")
+        scales = state.array("embeddings_scales", np.float32, (features,))
+        return cls(levels, scales, stored_params(state, dense_weights(shape, DECISIONS)))
 
 
 @kernel
-def _add_layer(X: Array, passages: Array, stride: int, W: Array, bias: Array, Y: Array) -> None:
-    """The last row of X is zeros. Two atoms go at once, whose sums fill the registers."""
-    for first in range(0, len(passages), 2):
-        second = min(first + 1, len(passages) - 1)
-        a = b = c = d = e = f = broadcast(0)
-        for side in range(3):
-            step = (side - 1) * stride
-            x, y = X[_neighbour(passages, first, step)], X[_neighbour(passages, second, step)]
-            for k in range(WIDTH):
-                at = side * WIDTH + k
-                u, v, w = load(W, at, 0), load(W, at, LANES), load(W, at, 2 * LANES)
-                a, b, c = fma(x[k], u, a), fma(x[k], v, b), fma(x[k], w, c)
-                d, e, f = fma(y[k], u, d), fma(y[k], v, e), fma(y[k], w, f)
-        for row, sums in ((first, (a, b, c)), (second, (d, e, f))):
-            for third in range(3):
-                added = maximum(sums[third] + load(bias, 0, third * LANES), 0)
-                store(Y, row, third * LANES, load(X, row, third * LANES) + added)
+def _fill_inputs(
+    type_vectors: Array, types: Array, place_vectors: Array, places: Array, rows: Array,
+    is_atom: Array, X: Array, Y: Array,
+) -> None:  # fmt: skip
+    """Also clears the rows of X and Y that hold no atom."""
+    for atom in range(len(rows)):
+        is_atom[rows[atom]] = 1
+        for column in range(0, X.shape[1], LANES):
+            total = broadcast(0)
+            if column < type_vectors.shape[1]:
+                total = load(type_vectors, types[atom], column)
+                for feature in range(places.shape[1]):
+                    total = total + load(place_vectors, places[atom, feature], column)
+            store(X, rows[atom], column, total)
+    for row in range(len(X)):
+        for column in range(0, 0 if is_atom[row] else X.shape[1], LANES):
+            store(X, row, column, broadcast(0))
+            store(Y, row, column, broadcast(0))
+
+
+@inlined
+def _store_residual(X: Array, is_atom: Array, row: int, column: int, Z: float, Y: Array) -> None:
+    store(Y, row, column, fma(maximum(Z, 0), is_atom[row], load(X, row, column)))
+
+
+@kernel
+def _add_layer(X: Array, is_atom: Array, dilation: int, W: Array, bias: Array, Y: Array) -> None:
+    """Y = X + relu(convolution of X), for _TILE_ROWS rows and LANES columns at a time."""
+    depth = len(W) // 3
+    for row in range(_GAP, len(X) - _GAP - _TILE_ROWS + 1, _TILE_ROWS):
+        for column in range(0, X.shape[1], LANES):
+            a = b = c = d = e = f = load(bias, 0, column)
+            for side in range(3):
+                inputs = X[row + (side - 1) * dilation :]
+                for k in range(depth):
+                    w = load(W, side * depth + k, column)
+                    a, b = fma(inputs[0, k], w, a), fma(inputs[1, k], w, b)
+                    c, d = fma(inputs[2, k], w, c), fma(inputs[3, k], w, d)
+                    e, f = fma(inputs[4, k], w, e), fma(inputs[5, k], w, f)
+            _store_residual(X, is_atom, row, column, a, Y)
+            _store_residual(X, is_atom, row + 1, column, b, Y)
+            _store_residual(X, is_atom, row + 2, column, c, Y)
+            _store_residual(X, is_atom, row + 3, column, d, Y)
+            _store_residual(X, is_atom, row + 4, column, e, Y)
+            _store_residual(X, is_atom, row + 5, column, f, Y)
+
+
+@kernel
+def _fill_logits(X: Array, rows: Array, W: Array, bias: Array, logits: Array) -> None:
+    for atom in range(len(rows)):
+        for decision in range(DECISIONS):
+            total = broadcast(0)
+            for column in range(0, X.shape[1], LANES):
+                total = fma(load(X, rows[atom], column), load(W, decision, column), total)
+            logits[atom, decision] = reduce_sum(total) + bias[decision]

@@ -9,12 +9,10 @@ from hypothesis import strategies as st
 from nmst.bundles.bundle import Bundle
 from nmst.words.cleaning import CleanText, clean
 from nmst.words.tokenizer import Tokenizer
-from nmst.words.tokenizer.atoms import find_atoms
-from nmst.words.tokenizer.characters import KINDS
-from nmst.words.tokenizer.lines import Lines
-from nmst.words.tokenizer.training import open_choice_loss
+from nmst.words.tokenizer.characters import LINK, describe
+from nmst.words.tokenizer.lines import find_line_breaks
+from nmst.words.tokenizer.links import merge_links
 from tests.columns import word_rows
-from tests.gradcheck import assert_gradient
 from tests.words.tokenizer.treebanks import (
     convert,
     demo_tokenizer,
@@ -26,19 +24,8 @@ from tests.words.tokenizer.treebanks import (
 )
 
 
-def lines_of(text):
-    atoms = find_atoms(text, np.zeros(KINDS, bool))
-    return Lines.of(text, atoms, np.zeros(len(atoms.ends), int), has_spaces=True)
-
-
-def test_the_loss_of_an_open_choice():
-    rng = np.random.default_rng(0)
-    logits, allowed = rng.normal(size=(6, 3)), np.eye(3, dtype=bool)[[0, 1, 2, 0, 1, 2]]
-    allowed[3:, 0] = True
-    shares = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
-    loss, gradient = open_choice_loss(logits, allowed)
-    assert loss == pytest.approx(-np.log((shares * allowed).sum(axis=1)).sum())
-    assert_gradient(lambda: open_choice_loss(logits, allowed)[0], logits, gradient)
+def breaks_of(text):
+    return find_line_breaks(describe(text), np.array([len(text)]), [], has_spaces=True)
 
 
 @pytest.mark.parametrize("width", [33, 40, 72, 120])
@@ -46,12 +33,13 @@ def test_the_loss_of_an_open_choice():
 def test_no_break_in_wrapped_text_is_meant(width, newline):
     words = ["a", "the", "Marie", "Curie.", "1932", "extraordinary,"]
     lines = textwrap.wrap(" ".join(random.Random(width).choices(words, k=500)), width)
-    found = lines_of(newline.join(lines))
-    assert (len(found.broken), len(found.wrapped)) == (0, len(lines) - 1)
+    assert breaks_of(newline.join(lines)).is_meant.tolist() == [False] * (len(lines) - 1)
 
 
 def test_a_break_is_meant_where_the_next_word_had_room():
-    assert lines_of("Two words\nAnd then a line that is a good deal longer").broken.tolist() == [1]
+    assert breaks_of("Two words\nAnd then a line that is a good deal longer").is_meant.tolist() == [
+        True
+    ]
 
 
 @pytest.mark.parametrize("markers", ["- -", "• •", "a. b.", "1) 2)", "(iv) (v)", "1.1. 1.2."])
@@ -70,9 +58,9 @@ def test_names_on_the_web_stay_whole(name):
 
 @pytest.mark.parametrize("text", ["home.in", "e.g.", "p.ex.", "#1", "C#", "3.14"])
 def test_other_things_are_no_such_names(text):
-    known = demo_tokenizer().segmenter.reading.short_words
-    loose = np.zeros(KINDS, bool)
-    assert find_atoms(text, loose, known).ends.tolist() == find_atoms(text, loose).ends.tolist()
+    characters = describe(text)
+    merge_links(characters, demo_tokenizer().segmenter.featurizer.short_words)
+    assert LINK not in characters.kinds
 
 
 @given(st.text("ab \n\u00ad\u200b\ufb01\ufeff", max_size=12))

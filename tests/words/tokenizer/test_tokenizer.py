@@ -161,7 +161,7 @@ def test_survives_saving():
 
 
 def test_arrays_of_the_wrong_size_are_refused():
-    names = demo_tokenizer().state().arrays.keys() - {"expander.rules.known"}
+    names = demo_tokenizer().state().arrays.keys() - {"expander.ambiguous"}
     for name in names:
         state = demo_tokenizer().state()
         array = state.arrays[name]

@@ -4,7 +4,7 @@ import numpy as np
 
 from nmst.formats.conll.reader import read_bytes
 from nmst.words.tokenizer.gold import GoldText
-from nmst.words.tokenizer.training import train_segmenter
+from nmst.words.tokenizer.training.recipe import train_segmenter
 
 
 def test_endings_that_are_tokens_are_cut_off_though_long_words_make_them_rare_among_letters():
