@@ -58,7 +58,7 @@ def test_all_callers_agree(cli, caplog, tmp_path, words, model, cause):
     trees["server"], warnings["server"] = annotations(answer["result"]), answer.get("warnings", [])
 
     session = Session(str(path), Models(names), None)
-    trees["editor"] = annotations(session.shown(0)[0].conllu())
+    trees["editor"] = annotations(session.shown(0)[0].conllu() + "\n")
     warnings["editor"] = sentence_view(session, 0)["warnings"]
 
     assert all("_" not in row[4:] for row in trees["command"])
