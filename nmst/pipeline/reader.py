@@ -10,7 +10,7 @@ import numpy as np
 from nmst.core.sentences import Layout, Sentences
 from nmst.core.warnings import InputWarning, Problem
 from nmst.decoding.kept_arcs import KeptArcs
-from nmst.errors import InputError
+from nmst.errors import InputError, UsageError
 from nmst.formats import INPUT_FORMATS, TABLE_FORMATS, TEXT_FORMATS
 from nmst.formats.conll.predictions import without_alternatives
 from nmst.formats.conll.reader import BLOCK_BYTES, ErrorHandler, layout_of, read_stream
@@ -18,6 +18,7 @@ from nmst.formats.documents import Part, Record, id_fault, marked_documents, one
 from nmst.formats.hints import WrongFormat
 from nmst.formats.jsonl.ids import LineIds, SeenIds
 from nmst.formats.jsonl.reader import RecordReader
+from nmst.languages.codes import language_name
 from nmst.languages.detection import can_detect
 from nmst.machine.files import can_reread, has_more, read_blocks, source_name
 from nmst.machine.forks import delays_forks
@@ -119,7 +120,14 @@ class Reader:
 
     def _annotator(self, model: int) -> Annotator:
         annotator = self.models.annotator(model)
-        annotator.check(self.options)
+        try:
+            annotator.check(self.options)
+        except UsageError as error:
+            if model == 0:
+                raise
+            # The user may not even know that this model is in play.
+            language = language_name(str(self.models.languages[model]))
+            raise UsageError(f"for {language}: {error}") from None
         return annotator
 
     def _minibatches(self, part: Part) -> Iterator[Part]:

@@ -153,6 +153,13 @@ def test_a_model_of_an_undetectable_language_goes_by_its_vocabulary(cli, tmp_pat
     assert cli(*parse, stdin=TEXTS["en"]).stderr == ""
 
 
+def test_a_chosen_model_that_cannot_do_the_task_is_named(cli, tiny_model, tmp_path):
+    write_with_record(tiny_model("edge-mlp"), tmp_path / "m", {"lang": "de"})
+    parse = ["parse", "--from", "tokens", "--retag", "-m", "bundled", "-m", tmp_path / "m"]
+    assert cli(*parse, stdin=TEXTS["en"]).exit_code == 0
+    assert "for German: edge-mlp models do not tag" in cli(*parse, stdin=TEXTS["de"]).stderr
+
+
 def test_a_model_that_could_never_be_chosen_is_refused(cli):
     result = cli("parse", "-m", "fr", "-m", "fr")
     assert result.exit_code == 2 and "never be chosen" in result.stderr
