@@ -27,7 +27,7 @@ def with_words_and_rules(bundle: Bundle, data: Treebank, plan: Plan, stop: Event
     tokenizer = bundle.tokenizer
     if model.config.tokenizer:
         tokenizer = Tokenizer.train(
-            sample, data.dev or sample, plan.seed, stop, tokenizer, plan.paragraphs
+            sample, data.dev, plan.seed, stop, tokenizer, plan.paragraphs
         )
     lemmatizer, words_left = bundle.lemmatizer, data.train.word_count
     for number, window in enumerate(data.train.windows()):
