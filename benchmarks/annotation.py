@@ -6,8 +6,8 @@ from pathlib import Path
 
 from benchmarks.common import Result, argument_parser, print_table
 from benchmarks.files import DEPREL, DEPS, HEAD, blanked, sentences, word_rows, written
+from benchmarks.model_speed import Speed, fastest
 from benchmarks.models import Models
-from benchmarks.speed import Speed, fastest
 
 BASE = "en_ewt/base"
 Row = tuple[str, float | str]

@@ -1,5 +1,6 @@
 """`python -m benchmarks.peers PEER FOLDER IN OUT` parses a CoNLL-U file with UDPipe or spaCy.
 
+spaCy also takes paragraphs of plain text, in a .txt file, and then writes nothing.
 It prints the CPU seconds that loading and parsing took. spaCy's leave out reading and writing.
 """
 
@@ -14,15 +15,16 @@ from benchmarks.files import sentences, word_count, word_rows
 PEERS = {"udpipe": "UDPipe 1", "spacy": "spaCy"}
 # Training UDPipe's parser on en_ewt took it as long as parsing this many words.
 UDPIPE_TRAINING_WORDS = 24_600_000
+_PARAGRAPHS_A_BATCH = 64
 
 
 def run_peer(peer: str, folder: Path, source: Path, output: Path) -> Result:
-    """Adds load_seconds and words_per_second, on one core, to what `measure` gives."""
+    """Adds load_seconds, parse_seconds and words_per_second, on one core, to `measure`'s."""
     command = [sys.executable, "-m", "benchmarks.peers", peer, folder, source, output]
     result = measure(command, cores=1)
     times = json.loads(result["stdout"])
-    rate = word_count(sentences(source)) / times["parse"]
-    return result | {"load_seconds": times["load"], "words_per_second": rate}
+    result |= {"load_seconds": times["load"], "parse_seconds": times["parse"]}
+    return result | {"words_per_second": word_count(sentences(source)) / times["parse"]}
 
 
 def _udpipe(folder: Path, source: Path) -> tuple[float, float, str]:
@@ -42,6 +44,10 @@ def _spacy(folder: Path, source: Path) -> tuple[float, float, str]:
     nlp = spacy.load(folder / "en_ewt_spacy")
     loaded = time.process_time()
     blocks = sentences(source)
+    if source.suffix == ".txt":
+        for _ in nlp.pipe(map(str.strip, blocks), batch_size=_PARAGRAPHS_A_BATCH):
+            pass
+        return loaded, time.process_time() - loaded, ""
     forms = [[row[1] for row in word_rows(block)] for block in blocks]
     started = time.process_time()
     docs = (

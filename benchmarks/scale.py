@@ -6,8 +6,8 @@ from pathlib import Path
 
 from benchmarks.common import NMST, Argument, Result, argument_parser, measure, print_table
 from benchmarks.files import chain, sentences, shuffled, written
+from benchmarks.model_speed import OTHERS, two_at_once
 from benchmarks.models import Models
-from benchmarks.speed import OTHERS, two_at_once
 
 # An address space this large holds what the limits allow, and the libraries' reservations.
 CAPS = ["timeout", 120, "prlimit", "--as=4000000000"]

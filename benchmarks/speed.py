@@ -1,211 +1,196 @@
-"""Parsing speed beside the peers; threads, start-up and memory. Run it on an idle machine."""
+"""Speed on a user's own job: fresh running text, with the built-in models, beside spaCy.
 
+All that are compared take turns, and the median round counts. Run it on an idle machine.
+"""
+
+import lzma
 import statistics
 import sys
 import tempfile
-import time
+from argparse import Namespace
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from benchmarks import stages
-from benchmarks.common import NMST, Argument, Result, argument_parser, measure, print_table
-from benchmarks.files import raw_text, sentences, shuffled, word_count, written
-from benchmarks.models import ENCODERS, VARIANTS, Models, reads_tags
-from benchmarks.peers import PEERS, run_peer
+from benchmarks.common import NMST, Argument, argument_parser, measure, print_table
+from benchmarks.files import sentences, shuffled, word_count, written
+from benchmarks.models import VARIANTS
+from benchmarks.peers import UDPIPE_TRAINING_WORDS, run_peer
+from nmst.bundles.names import built_in
+from nmst.nn.simd.target import AVX2, AVX2_VNNI, AVX512, VNNI, variant
 
-JOINT = (
-    "small",
-    "small+silver4",
-    "base",
-    "bundled",
-    "large+vectors",
-    "minilm",
-    "roberta",
-    "base+tags",
-)
-OTHERS = ("edge-mlp", "linear", "neural", "turian", "guo", "combined")
-RESTRICTED = [("base", "AVX2"), ("bundled", "AVX2"), ("base", "portable")]
-WORDS, PEER_WORDS = 1_000_000, 30_000  # the encoders get as few as the peers
-RUNS = 2  # a shared machine only ever slows one down, so the best counts
-ROUNDS = 3  # in which all that are compared take turns, so that they meet the same load
+WORDS = 1_000_000
+BYTES_PER_WORD = 5.2  # of English Wikipedia
+LANGUAGE_BYTES_PER_WORD = 2  # so each language has 2 MB
+LANGUAGES = ("de", "fi", "ru")
+SPACY_SHARE = 20  # spaCy parses one in this many paragraphs or sentences, and its time is scaled
+WARM_UP_SHARE = 50
+SENTENCE = "We can't go to Dr. Smith's. It's late!\n"
 
 
-def fastest(command: list[Argument], repeats: int = RUNS, **options: Any) -> Result:
-    runs = [measure(command, **options) for _ in range(repeats)]
-    return min(runs, key=lambda run: run["wall_seconds"])
+class Jobs:
+    def __init__(self, args: Namespace):
+        self._args, self._folder = args, args.work / "speed"
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._output = self._folder / "out.conllu"
+        # The variant of the int8 product that numba picks here, and AVX2 if that is another.
+        self._variants = {variant(): VARIANTS["native"]}
+        if variant() in (VNNI, AVX512, AVX2_VNNI):
+            self._variants[AVX2] = VARIANTS["AVX2"]
 
+    def _paragraphs(self, code: str, size: float) -> list[str]:
+        """The start of a corpus, with a blank line after each paragraph."""
+        name = "open-english/wikipedia" if code == "en" else f"open-world/{code}"
+        with lzma.open(self._args.corpora / f"{name}.txt.xz") as stream:
+            lines = stream.read(int(size)).splitlines()[:-1]
+        return [f"{line.decode()}\n\n" for line in lines if line]
 
-def two_at_once(commands: list[list[Argument]]) -> float:
-    """Wall seconds until both have ended."""
-    started = time.perf_counter()
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(measure, commands))
-    return time.perf_counter() - started
+    def _parse(self, source: Path, threads: int = 1) -> list[Argument]:
+        format = "text" if source.suffix == ".txt" else "conllu"
+        return [*NMST, "parse", source, "--from", format, "-o", self._output, "--threads", threads]
 
+    def _timers(self, name: str, blocks: list[str]) -> dict[str, Callable[[], float]]:
+        """For each variant, what gives the seconds of the whole process on one core."""
+        source = written(self._folder / name, blocks)
+        sample = written(self._folder / f"warm-up-{name}", blocks[::WARM_UP_SHARE])
 
-def first_and_later(command: list[Argument]) -> tuple[float, float]:
-    """Wall seconds with no kernel compiled, and the median of the next runs."""
-    with tempfile.TemporaryDirectory() as empty:
-        runs = [measure(command, env={"NUMBA_CACHE_DIR": empty}) for _ in range(1 + ROUNDS)]
-    first, *later = (run["wall_seconds"] for run in runs)
-    return first, statistics.median(later)
+        def seconds(path: Path, variables: dict[str, str]) -> float:
+            return measure(self._parse(path), env=variables, cores=1)["wall_seconds"]
 
+        for variables in self._variants.values():
+            seconds(sample, variables)  # which compiles the kernels
+        return {name: partial(seconds, source, env) for name, env in self._variants.items()}
 
-class Speed:
-    def __init__(self, models: Models, peers: Path):
-        self.models, self._peers, self._english = models, peers, models.treebanks / "en_ewt"
-        self.plain, self.tagged = (
-            self._input(f"{name}-1m", WORDS, name == "tagged") for name in ("plain", "tagged")
-        )
-        self.sentence, self.words = self._input("one", 1, False), word_count(sentences(self.plain))
+    def _spacy_timer(self, name: str, blocks: list[str], with_loading: bool) -> Callable[[], float]:
+        sample = written(self._folder / f"spacy-{name}", blocks[::SPACY_SHARE])
+        scale = len("".join(blocks).encode()) / sample.stat().st_size
 
-    def _input(self, name: str, words: int, tagged: bool) -> Path:
-        path = self.models.bench.path(f"speed/{name}.conllu")
-        return written(path, shuffled(self._english, words, tagged=tagged))
+        def seconds() -> float:
+            run = run_peer("spacy", self._args.peers, sample, self._folder / "spacy.conllu")
+            return run["load_seconds"] * with_loading + run["parse_seconds"] * scale
 
-    def command(
-        self, kind: str, source: Path, threads: int = 1, out: str = "out"
-    ) -> list[Argument]:
-        output, model = source.with_name(f"{out}.conllu"), self.models.path(f"en_ewt/{kind}")
-        return [*NMST, "parse", source, "-m", model, "-o", output, "--threads", threads]
+        return seconds
 
-    def peer(self, name: str) -> Result:
-        source = self._input("peers", PEER_WORDS, True)
-        return run_peer(name, self._peers, source, source.with_name("out.conllu"))
+    def _medians(self, timers: dict) -> dict:
+        rounds = [{key: run() for key, run in timers.items()} for _ in range(self._args.rounds)]
+        return {key: statistics.median(seconds[key] for seconds in rounds) for key in timers}
 
-    def _racer(self, kind: str, variant: str) -> Callable[[], Result]:
-        source = self.tagged if reads_tags(f"en_ewt/{kind}") else self.plain
-        source = self._input("few", PEER_WORDS, False) if kind in ENCODERS else source
-        words, variables = word_count(sentences(source)), VARIANTS[variant]
-        measure(self.command(kind, self._input("warm", 2000, False)), env=variables)  # compiles
+    def _against_spacy(
+        self, title: str, name: str, blocks: list[str], with_loading: bool
+    ) -> dict[str, float]:
+        """Prints a table, and gives its words a second."""
+        timers = {f"nmst, {key}": timer for key, timer in self._timers(name, blocks).items()}
+        seconds = self._medians(timers | {"spaCy": self._spacy_timer(name, blocks, with_loading)})
+        words = word_count(sentences(self._output))
+        rates = {key: words / value for key, value in seconds.items()}
+        rows = [[key, int(round(rate, -2)), rate / rates["spaCy"]] for key, rate in rates.items()]
+        print_table(f"{title}, {words:,} words", ["One core", "Words/s", "x spaCy"], rows)
+        return rates
 
-        def run() -> Result:
-            result = measure(self.command(kind, source), env=variables, cores=1)
-            return result | {"words_per_second": words / result["wall_seconds"]}
+    def text(self) -> None:
+        blocks = self._paragraphs("en", self._args.words * BYTES_PER_WORD)
+        draw(self._against_spacy("Running text", "text.txt", blocks, True), self._args.plot)
 
-        return run
+    def tokens(self) -> None:
+        blocks = shuffled(self._args.treebanks / "en_ewt", self._args.words, tagged=False)
+        self._against_spacy("Tokenised sentences", "tokens.conllu", blocks, False)
 
-    def one_core(self, kinds: list[str], plot: Path) -> None:
-        racers, facts = {}, {}
-        cases = [(kind, "native") for kind in kinds]
-        for kind, variant in cases + [case for case in RESTRICTED if case[0] in kinds]:
-            name, title = f"en_ewt/{kind}", kind if variant == "native" else f"{kind}, {variant}"
-            racers[title] = self._racer(kind, variant)
-            facts[title] = reads_tags(name), self.models.tested(name)["scores"]["LAS"]
-        for name, title in PEERS.items():
-            gold, parsed = self._english / "test.conllu", self.plain.with_name(f"{name}.conllu")
-            run_peer(name, self._peers, gold, parsed)
-            las = self.models.bench.score(f"speed/{name}", gold, parsed)["LAS"]
-            racers[title], facts[title] = partial(self.peer, name), (name == "udpipe", las)
-        rounds = [{title: run() for title, run in racers.items()} for _ in range(ROUNDS)]
-        rates, peaks = (
-            {title: statistics.median(runs[title][key] for runs in rounds) for title in racers}
-            for key in ("words_per_second", "peak_mb")
-        )
-        fastest_peer = max(rates[title] for title in PEERS.values())
+    def languages(self) -> None:
+        codes = ["en", *(code for code in LANGUAGES if code in built_in())]
+        sizes, timers = {}, {}
+        for code in codes:
+            blocks = self._paragraphs(code, self._args.words * LANGUAGE_BYTES_PER_WORD)
+            sizes[code] = len("".join(blocks).encode())
+            timers |= {(code, key): t for key, t in self._timers(f"{code}.txt", blocks).items()}
+        rates = {key: sizes[key[0]] / seconds for key, seconds in self._medians(timers).items()}
         rows = [
-            [title, *facts[title], int(round(rate, -2)), rate / fastest_peer, round(peaks[title])]
-            for title, rate in rates.items()
+            [f"{code}, {key}", round(rate / 1000), rate / rates["en", key]]
+            for (code, key), rate in rates.items()
         ]
-        header = ["Model", "Gold tags", "LAS", "Words/s", "x faster peer", "Peak MB"]
-        print_table("One core", header, rows)
-        draw([(row[0], row[2], row[3], row[1]) for row in rows if "," not in row[0]], plot)
+        print_table("Other languages", ["One core", "kB/s", "x English"], rows)
 
-    def two_cores(self) -> None:
-        folder, long = self._english, self._input("plain-5m", 5 * WORDS, False)
-        train = [*NMST, "train", folder / "train.conllu", "--dev", folder / "dev.conllu"]
-        train += ["--epochs", 2, "--set", "tokenizer=false"]
-        jobs = {
-            "parse 5M words": lambda threads, out: self.command("base", long, threads, out),
-            "train, two epochs": lambda threads, out: [
-                *train, "--threads", threads, "-o", self.plain.with_name(f"{out}.nmst"),
-            ],
-        }  # fmt: skip
+    def lock(self) -> None:
+        blocks = self._paragraphs("en", self._args.words * BYTES_PER_WORD / 4)
+        command = [
+            sys.executable,
+            "-m",
+            "benchmarks.lock",
+            written(self._folder / "lock.txt", blocks),
+        ]
+        for name, variables in self._variants.items():
+            print(f"{name}:\n\n{measure(command, env=variables)['stdout']}", end="", flush=True)
+
+    def sentence(self) -> None:
+        source = written(self._folder / "calls.txt", self._paragraphs("en", 500_000))
+        command = [sys.executable, "-m", "benchmarks.one_call", self._args.peers, source]
         rows = []
-        for title, job in jobs.items():
-            rounds = [
-                [
-                    *(measure(job(threads, "out"))["wall_seconds"] for threads in (1, 2)),
-                    two_at_once([job(1, "out"), job(1, "other")]),
-                ]
-                for _ in range(ROUNDS)
-            ]
-            one, two, both = map(statistics.median, zip(*rounds, strict=True))
-            rows.append([title, one, two, one / two, 2 * one / both])
-        header = ["base", "One thread, s", "Two, s", "Gain", "Gain of two separate processes"]
-        print_table("Two cores", header, rows)
+        for name, variables in self._variants.items():
+            ours, spacy = map(float, measure(command, env=variables, cores=1)["stdout"].split())
+            rows.append([name, 1000 * ours, 1000 * spacy, ours / spacy])
+        print_table("One new short sentence", ["A call", "nmst, ms", "spaCy, ms", "Ratio"], rows)
 
-    def start_up(self, spacy: Result) -> None:
-        parse = partial(self.command, "bundled")
-        text = written(self.sentence.with_suffix(".txt"), [raw_text(sentences(self.sentence))])
-        commands = {
-            "One sentence": parse(self.sentence, 2),
-            "– with one thread": parse(self.sentence, 1),
-            "– as text": [*parse(text, 2), "--from", "text"],
-        }
-        rows = []
-        for title, command in commands.items():
-            rounds = [first_and_later(command) for _ in range(ROUNDS)]
-            first, later = map(statistics.median, zip(*rounds, strict=True))
-            rows.append([title, first, later, first / later])
-        print_table("The first run", ["Whole process", "First ever, s", "Later, s", "Ratio"], rows)
-        runs = {
-            "spaCy: import and load": {"wall_seconds": spacy["load_seconds"]},
-            "``nmst --help``": fastest([Path(sys.executable).with_name("nmst"), "--help"], 15),
-            '``python -c "import click"``': fastest([sys.executable, "-c", "import click"], 15),
-        }
-        rows = [[title, f"{run['wall_seconds']:.3f}"] for title, run in runs.items()]
-        print_table("Start-up", ["Whole process", "Seconds"], rows)
+    def first_run(self) -> None:
+        source, rows = written(self._folder / "one.txt", [SENTENCE]), []
+        for threads in (2, 1):
+            with tempfile.TemporaryDirectory() as empty:
+                command, variables = self._parse(source, threads), {"NUMBA_CACHE_DIR": empty}
+                runs = [measure(command, env=variables) for _ in range(1 + self._args.rounds)]
+            first, *others = (run["wall_seconds"] for run in runs)
+            later = statistics.median(others)
+            rows.append([f"--threads {threads}", first, later, first / later])
+        print_table(
+            "The first run", ["One line of text", "First ever, s", "Later, s", "Ratio"], rows
+        )
+
+    def training(self) -> None:
+        """The whole of `nmst train` on en_ewt. UDPipe's time is scaled from its parsing."""
+        folder, rows = self._args.treebanks / "en_ewt", []
+        command = [*NMST, "train", folder / "train.conllu", "--dev", folder / "dev.conllu"]
+        command += ["--threads", 1, "-o", self._folder / "base.nmst"]
+        for name, variables in self._variants.items():
+            ours = measure(command, env=variables)["cpu_seconds"]
+            run = run_peer("udpipe", self._args.peers, folder / "test.conllu", self._output)
+            udpipe = UDPIPE_TRAINING_WORDS / run["words_per_second"]
+            rows.append([name, round(ours), round(udpipe), ours / udpipe])
+        print_table("Training base", ["en_ewt", "nmst, CPU s", "UDPipe, CPU s", "Ratio"], rows)
 
 
-def draw(points: list[tuple[str, float, float, bool]], path: Path) -> None:
+def draw(rates: dict[str, float], path: Path) -> None:
     from matplotlib.figure import Figure
-    from matplotlib.ticker import LogLocator
 
-    figure = Figure(figsize=(7.5, 4.6), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlabel="Words a second, one core", ylabel="LAS, en_ewt")
-    for gold_tags, label, marker in [(False, "reads words only", "o"), (True, "gold tags", "s")]:
-        chosen = [point for point in points if point[3] == gold_tags]
-        axes.scatter([p[2] for p in chosen], [p[1] for p in chosen], marker=marker, label=label)
-    for title, las, rate, _ in points:
-        crowded = any(0 < p[1] - las < 0.4 and 0.7 < p[2] / rate < 1.4 for p in points)
-        offset = (0, -11 if crowded else 5)
-        axes.annotate(title, (rate, las), offset, textcoords="offset points", ha="center", size=8)
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    figure = Figure(figsize=(7.5, 1.2 + 0.5 * len(rates)), layout="constrained")
+    axes = figure.add_subplot(xlabel="Words a second, on one core, start-up included")
+    axes.set_title("From English running text to tags and trees", loc="left")
+    colours = ["0.6" if name == "spaCy" else "C0" for name in rates]
+    bars = axes.barh([*rates], [*rates.values()], color=colours)
+    labels = [
+        f"{round(rate, -2):,.0f}" + f" ({rate / rates['spaCy']:.1f} × spaCy)" * (name != "spaCy")
+        for name, rate in rates.items()
+    ]
+    axes.bar_label(bars, labels, padding=4)
+    axes.invert_yaxis()
+    axes.margins(x=0.4)
     axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.tick_params(which="minor", labelbottom=False)
-    axes.margins(x=0.15, y=0.08)
-    axes.grid(alpha=0.3, which="both")
-    axes.legend(loc="lower right")
+    axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=100)
 
 
 def main() -> None:
-    parts = ["one-core", "two-cores", "start-up", "stages"]
+    parts = ["text", "tokens", "languages", "lock", "sentence", "first-run"]
     parser = argument_parser(__doc__)
     parser.add_argument("--peers", type=Path, default=Path("data/peers"), metavar="FOLDER")
+    parser.add_argument("--corpora", type=Path, default=Path("data/corpora"), metavar="FOLDER")
     parser.add_argument("--plot", type=Path, default=Path("docs/speed.png"), metavar="FILE")
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--rows", nargs="+", choices=JOINT + OTHERS, default=JOINT + OTHERS)
+    parser.add_argument(
+        "--parts", nargs="+", choices=[*parts, "training"], default=parts,
+        help="by default all but training, which takes longer than the rest together",
+    )  # fmt: skip
+    parser.add_argument("--words", type=int, default=WORDS)
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    speed = Speed(Models(args), args.peers)
-    if "one-core" in args.parts:
-        speed.one_core(args.rows, args.plot)
-    if "two-cores" in args.parts:
-        speed.two_cores()
-    if "start-up" in args.parts:
-        speed.start_up(speed.peer("spacy"))
-    if "stages" in args.parts:
-        command = [sys.executable, "-m", "benchmarks.stages", speed.models.path("en_ewt/base")]
-        for variant in ("native", "AVX2"):
-            print(measure([*command, speed.plain], env=VARIANTS[variant])["stdout"])
-        text = written(speed.plain.with_suffix(".txt"), [raw_text(sentences(speed.plain))])
-        stages.serial_share(
-            speed.models.path("en_ewt/bundled"), {"conllu": speed.plain, "text": text}
-        )
+    jobs = Jobs(args)
+    for part in args.parts:
+        getattr(jobs, part.replace("-", "_"))()
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ from pathlib import Path
 from benchmarks.accuracy import is_valid, official_scores
 from benchmarks.common import NMST, TREEBANKS, argument_parser, measure, print_table
 from benchmarks.files import raw_text, sentences, written
+from benchmarks.model_speed import Speed, fastest
 from benchmarks.models import BUNDLED, Models
-from benchmarks.speed import Speed, fastest
 
 ROWS = [BUNDLED, *(f"{treebank}/base" for treebank in TREEBANKS)]
 SCORES = ("Tokens", "Words", "Sentences", "UPOS", "Lemmas", "UAS", "LAS")

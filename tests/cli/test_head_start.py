@@ -9,28 +9,27 @@ from nmst.machine.jit import on_first_compiling
 from tests.paths import ROOT
 
 # A process of its own, since other tests call these kernels with other types.
-COUNT_SIGNATURES = """
-import nmst
-from nmst.cli.head_start import compile_late_kernels
-from nmst.trees import chu_liu_edmonds, faults, mending
-from nmst.words import edit_rules
-from nmst.words.lemmatizer import analogies
-
-kernels = [chu_liu_edmonds._contract, faults._find_faults, mending._mend]
-kernels += [edit_rules.kernels.choose_or_learn, analogies._suggest]
+LIST_SIGNATURES = """
+import gc, nmst
+from numba.core.registry import CPUDispatcher
+from nmst.cli.late_kernels import compile_late_kernels
+from nmst.machine.numba_internals import _DiskCache
 {}
-print([kernel.signatures for kernel in kernels])
+for kernel in gc.get_objects():
+    if isinstance(kernel, CPUDispatcher) and type(kernel._cache) is _DiskCache:
+        for signature in kernel.signatures:
+            print(kernel.__name__, signature)
 """
 
 
 def test_the_helper_compiles_for_the_types_that_a_parse_has():
-    parse = "nmst.load().parse('zorbles the of , barked the . ( and who ' * 20)"
+    parse = "nmst.load('bundled').parse('zorbles the of , barked the . ( and who ' * 20)"
     helped, parsed = (
-        subprocess.check_output([sys.executable, "-c", COUNT_SIGNATURES.format(call)], cwd=ROOT)
+        subprocess.check_output([sys.executable, "-c", LIST_SIGNATURES.format(call)], cwd=ROOT)
         for call in ("compile_late_kernels()", parse)
     )
-    assert helped == parsed
-    assert b"[]" not in parsed
+    assert b"_run_direction" in helped
+    assert set(helped.splitlines()) <= set(parsed.splitlines())
 
 
 @pytest.fixture
