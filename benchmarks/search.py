@@ -34,9 +34,9 @@ for lemmas, count in counts.most_common():
 
 
 def repeated(treebank: Path, word_count: int, output: Path) -> int:
-    """Writes the treebank as often as it takes, and gives the number of words."""
+    """Writes the treebank as often as it fits, and gives the number of words."""
     own_count = sum(chunk.word_count for chunk in read_file(treebank))
-    copies, data = -(-word_count // own_count), treebank.read_bytes()
+    copies, data = max(word_count // own_count, 1), treebank.read_bytes()
     with open(output, "wb") as file:
         for _ in range(copies):
             file.write(data)
@@ -51,7 +51,7 @@ def search(corpus: Path, *flags: str) -> Result:
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("--words", type=int, default=5_000_000)
+    parser.add_argument("--words", type=int, default=5_200_000)
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
     treebank = args.treebanks / "en_ewt" / "train.conllu"
@@ -70,6 +70,7 @@ def main() -> None:
         ("``search --count``", words, counted),
         ("``search --count``", few_words, search(tenth, *COUNT)),
         ("``search``, a concordance", words, search(corpus)),
+        ("``search``, a concordance", few_words, search(tenth)),
         ("``search --to csv``", words, search(corpus, "--to", "csv")),
     ]
     corpus.unlink()

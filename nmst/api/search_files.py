@@ -12,13 +12,16 @@ from nmst.errors import UsageError
 from nmst.formats.conll.reader import read_file
 from nmst.machine.files import PathName, open_output, plain_suffix
 from nmst.machine.identity import protect_inputs
+from nmst.machine.memory import release_freed_memory
 from nmst.machine.threads import thread_count
 from nmst.pipeline.ordered import Done, drain_in_order
+from nmst.query.chunk import Chunk
 from nmst.query.grammar import parse_request
 from nmst.query.outputs import Concordance, Frequencies, Output, SentenceCopies, Table
 from nmst.query.searcher import Batch, Searcher
 
 _BLOCK_BYTES = 1 << 21  # a word takes so little work that smaller blocks would be mostly overhead
+_CHUNKS_BETWEEN_RELEASES = 16
 _OUTPUTS_BY_SUFFIX = {".csv": "csv", ".conllu": "conllu"}
 _FOREIGN_SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet", ".pq", ".html", ".xls", ".xlsx")
 
@@ -42,7 +45,7 @@ def search_files(
     paths = column_files(files)
     protect_inputs(output, paths)
     read = partial(read_file, encoding=encoding, choices=(), block_bytes=_BLOCK_BYTES)
-    chunks = (chunk for path in paths for chunk in searcher.chunks(read(path)))
+    chunks = _releasing_memory(chunk for path in paths for chunk in searcher.chunks(read(path)))
     with open_output(output) as stream, ThreadPoolExecutor(threads) as workers:
 
         def write(batches: Iterator[Batch]) -> None:
@@ -64,6 +67,13 @@ def search_files(
         log.warning(warning)
     matches = "1 match" if match_count == 1 else f"{match_count:,} matches"
     log.info(f"{matches} in {searcher.sentence_count:,} sentence(s) searched")
+
+
+def _releasing_memory(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    for number, chunk in enumerate(chunks, 1):
+        if number % _CHUNKS_BETWEEN_RELEASES == 0:
+            release_freed_memory()
+        yield chunk
 
 
 def _output(names: list[str], count: Sequence[str], to: str | None, path: PathName) -> Output:

@@ -42,7 +42,7 @@ class Matcher:
         """In batches of bounded size, none empty."""
         sentences, masks = chunk.sentences, _Masks(chunk)
         graph, tests = self._graph(chunk), masks.for_plan(self._plan)
-        found = np.empty((2 * MAX_MATCHES, 1 + len(self.names)), np.int32)
+        found = np.empty((MAX_MATCHES + MAX_MATCHES // 10, 1 + len(self.names)), np.int32)
         ids = np.zeros(self._plan.slot_count + 1, np.int64)
         sentence = 0
         while sentence < len(sentences):

@@ -12,6 +12,7 @@ from nmst.nn.simd.emit import I8, Emitter, emitted, is_contiguous
 from nmst.nn.simd.memory import BLOCK
 
 _NEWLINE = ord("\n")
+_USUAL_LINE_BYTES = 16  # at least
 
 
 def _matches_signature(data: Any, start: Any, byte: Any) -> Any:
@@ -45,15 +46,21 @@ def note_bits(bits: int, base: int, positions: Array, count: int) -> int:
 
 
 def find_line_ends(data: Array) -> Array:
-    positions = np.empty(len(data), np.int64)
-    return positions[: _find_line_ends(data, positions)].copy()
+    """Room for the worst case would be large and mostly unused, which scatters the heap."""
+    positions = np.empty(len(data) // _USUAL_LINE_BYTES + BLOCK, np.int64)
+    if (count := _find_line_ends(data, positions)) < 0:
+        return (data == _NEWLINE).nonzero()[0]
+    return positions[:count]
 
 
 @kernel
 def _find_line_ends(data: Array, positions: Array) -> int:
+    """Gives their number, or -1 if they may not fit."""
     count, in_blocks = int64(0), len(data) - len(data) % BLOCK
     for start in range(0, in_blocks, BLOCK):
         count = note_bits(matches(data, start, _NEWLINE), start, positions, count)
+        if count + BLOCK > len(positions):
+            return -1
     for position in range(in_blocks, len(data)):
         if data[position] == _NEWLINE:
             positions[count] = position

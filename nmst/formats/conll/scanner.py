@@ -56,7 +56,8 @@ class Scan:
 def scan(raw: Array, line_ends: Array, undecodable: Array, layout: Layout, skipping: bool) -> Scan:
     """Scan the lines that end at `line_ends`. With `skipping`, a bad sentence is under way."""
     names, lines = layout.names, len(line_ends)
-    data, tabs = np.empty(len(raw) + 1, np.uint8), np.empty(len(raw) + 1, np.int32)
+    longest_line = (line_ends[1:] - line_ends[:-1]).max(initial=line_ends[0] if lines else 0)
+    data, tabs = np.empty(len(raw) + 1, np.uint8), np.empty(longest_line + 1, np.int32)
     # Words fill `fields` from the front and multiword tokens from the back, so that a column
     # of words needs no copying.
     fields, word_lines = np.empty((len(names), 2, lines), np.int64), np.empty(lines, np.int64)
