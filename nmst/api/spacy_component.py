@@ -103,13 +103,17 @@ class Component:
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        Path(path).mkdir(parents=True, exist_ok=True)
-        Path(path, _MODEL_FILE).write_bytes(self.to_bytes(exclude=exclude))
+        file = Path(path, _MODEL_FILE)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if data := self.to_bytes(exclude=exclude):
+            file.write_bytes(data)
+        else:
+            file.unlink(missing_ok=True)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "Component":
-        if not Path(path).exists():  # saved without its model, which the config then names
-            return self
-        return self.from_bytes(Path(path, _MODEL_FILE).read_bytes(), exclude=exclude)
+        """Without a saved model, the settings choose one, as in a new pipeline."""
+        file = Path(path, _MODEL_FILE)
+        return self.from_bytes(file.read_bytes() if file.exists() else b"", exclude=exclude)
 
 
 def _make_doc(make_doc: Any, text: str) -> Doc:
