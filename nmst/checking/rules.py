@@ -24,6 +24,7 @@ _RULE_SHARE = 0.9  # of the words must agree, for a breach to be listed by itsel
 _MAX_ALIKE = 3  # an outcome with more uses than this is a practice, not a slip
 _MAX_FEATURES = 50
 _RARE_ROOTS = 0.02  # the share of sentences up to which several roots are a slip
+_SIDES = {1: "before their head", -1: "after their head", 0: "the root"}
 
 
 class Trait(NamedTuple):
@@ -31,7 +32,7 @@ class Trait(NamedTuple):
 
     keys: Array  # (W,) equal for the words that agree in it
     known: Array  # bool (W,)
-    text: Callable[[int], str]  # for a context, follows "words"; for an outcome, follows "they"
+    text: Callable[[int], str]  # of a word's value, to follow "words" or "they are"
 
 
 def broken_rules(words: Words) -> Iterator[Doubts]:
@@ -50,11 +51,7 @@ def _arc_rules(words: Words) -> Iterator[Doubts]:
     head_tag = _of_head(tag, words)
     head_label = _of_head(label, words)
     sides = np.sign(heads - np.arange(len(words)))
-    side = Trait(
-        sides,
-        has_arc,
-        lambda word: ("the root", "before their head", "after their head")[sides[word]],
-    )
+    side = Trait(sides, has_arc, lambda word: _SIDES[sides[word]])
 
     _, family = distinct(combined(words.first_words, words.heads, label.keys))
     has_twin = np.bincount(family)[family] > 1
@@ -65,13 +62,10 @@ def _arc_rules(words: Words) -> Iterator[Doubts]:
     has_dependents = np.zeros(len(words), bool)
     has_dependents[heads[has_head_word]] = True
     dependents = _flag(has_dependents, has_arc, "heads themselves", "without dependents")
+    all_words = _all(words)
+    attached = _flag(has_arc, all_words.known, "attached", "without HEAD or DEPREL")
 
-    yield _rule(
-        ARC,
-        2.0,
-        _all(words),
-        _flag(has_arc, _all(words).known, "attached", "without HEAD or DEPREL"),
-    )
+    yield _rule(ARC, 2.0, all_words, attached)
     yield _rule(ARC, 0.3, label, tag)
     yield _rule(ARC, 0.5, tag, label)
     yield _rule(ARC, 0.6, _form(words), label)
@@ -86,9 +80,8 @@ def _arc_rules(words: Words) -> Iterator[Doubts]:
 
 def _tag_rules(words: Words) -> Iterator[Doubts]:
     upos, feats = _column(words, "upos", "tagged"), words.sentences.column("feats")
-    yield _rule(
-        TAG, 2.0, _all(words), _flag(upos.known, _all(words).known, "tagged", "without a UPOS")
-    )
+    all_words = _all(words)
+    yield _rule(TAG, 2.0, all_words, _flag(upos.known, all_words.known, "tagged", "without a UPOS"))
     yield _rule(TAG, 1.5, _form(words), upos)
     yield _rule(TAG, 1.0, _column(words, "xpos", "with the XPOS"), upos)
     features = value_counts(words.sentences, "feats").most_common()

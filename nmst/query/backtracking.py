@@ -12,6 +12,7 @@ from nmst.query.plan import ANCESTOR, ARC, BEFORE, EQUAL, JUST_BEFORE, SENTENCE,
 _TRIALS, _TRIALS_PER_PAIR = 50_000_000, 20
 _TRIALS_LEFT = -1
 _UNBOUND = -1
+_FIRST, _NEXT = range(2)
 
 
 @kernel
@@ -29,15 +30,10 @@ def find_matches(
             return count, sentence, False
         length, count_before = offsets[sentence + 1] - offsets[sentence], count
         ids[_TRIALS_LEFT] = _TRIALS + _TRIALS_PER_PAIR * length * length
-        goes_on = count < 0  # False, but not as a literal, for which numba would compile twice
-        while _bind(plan, graph, masks, sentence, int64(0), goes_on, ids):
-            goes_on = count >= 0
-            block = int64(1)
-            while block < len(blocks):
-                if _bind(plan, graph, masks, sentence, block, not goes_on, ids) == blocks[block, 3]:
-                    break
-                block += 1
-            if block < len(blocks):
+        which = int64(_FIRST)
+        while _bind(plan, graph, masks, sentence, int64(0), which, ids):
+            which = int64(_NEXT)
+            if not _passes_filters(plan, graph, masks, sentence, ids):
                 continue
             if count - count_before == limit:
                 return count_before, sentence, True
@@ -50,18 +46,29 @@ def find_matches(
     return count, len(offsets) - 1, False
 
 
+@inlined
+def _passes_filters(plan: Arrays, graph: Arrays, masks: Arrays, sentence: int, ids: Array) -> bool:
+    """Whether each `with` block can be bound too, and no `without` block can."""
+    blocks = plan[0]
+    for block in range(1, len(blocks)):
+        is_negated = blocks[block, 3] == 1
+        if _bind(plan, graph, masks, sentence, block, int64(_FIRST), ids) == is_negated:
+            return False
+    return True
+
+
 @subroutine
 def _bind(
-    plan: Arrays, graph: Arrays, masks: Arrays, sentence: int, block: int, goes_on: bool, ids: Array
+    plan: Arrays, graph: Arrays, masks: Arrays, sentence: int, block: int, which: int, ids: Array
 ) -> bool:
-    """Finds the block's first binding or, if it `goes_on`, the one after that in `ids`."""
+    """Finds the block's first binding, or the next after the one that is in `ids`."""
     blocks, steps, _ = plan
     first_step, first_slot, stop_slot = blocks[block, 0], blocks[block, 1], blocks[block, 2]
     offsets, word_masks = graph[0], masks[0]
     first_word, root = offsets[sentence], offsets[-1] + sentence
     length = offsets[sentence + 1] - first_word
     slot = stop_slot - 1
-    if not goes_on:
+    if which == _FIRST:
         if not _passes(plan, graph, masks, sentence, first_step, ids):
             return False
         if first_slot == stop_slot:
