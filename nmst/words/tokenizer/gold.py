@@ -9,6 +9,7 @@ from nmst.core.arrays import Array, offsets_of
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
 from nmst.words.cleaning import clean
+from nmst.words.punctuation import mark_kind
 
 _NEW_PARAGRAPH = re.compile(r"^#\s*new(?:par|doc)\b", re.MULTILINE)
 
@@ -61,7 +62,10 @@ class GoldText:
                 spaced[first : stop - 1], has_spacing = found, True
         lasts = offsets[1:] - 1
         if np.delete(spaced, lasts).sum() < (len(forms) - len(lasts)) / 2:
-            spaced[lasts] = np.arange(len(lasts)) % 2  # without spaces, users write it both ways
+            # Without spaces, users write it both ways after a mark. With no mark, as in Thai, a
+            # space is all that shows the end.
+            has_mark = [mark_kind(forms[last][-1]) is not None for last in lasts.tolist()]
+            spaced[lasts] = (np.arange(len(lasts)) % 2 == 1) | ~np.array(has_mark)
         comments = map(sentences.comments.text, range(len(sentences)))
         opens_paragraph = np.array([bool(_NEW_PARAGRAPH.search(lines)) for lines in comments])
         opens_paragraph[0] = True
