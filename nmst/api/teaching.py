@@ -71,7 +71,9 @@ class Teaching:
         todo = [pair for pair in zip(shards, paths, strict=True) if not pair[1].exists()]
         if todo:
             paths[0].parent.mkdir(exist_ok=True)
-            parser = nmst.load(_save(teacher, self._folder / "parsing.nmst"))
+            saved = _save(teacher, self._folder / "parsing.nmst")
+            parser = nmst.load(saved)
+            saved.unlink()
         for number, (shard, path) in enumerate(todo, len(paths) - len(todo) + 1):
             log.info(f"the teacher parses part {number} of {len(paths)}")
             parser.parse_file(shard, path, format="text", confidence=True, threads=self._threads)
