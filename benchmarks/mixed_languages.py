@@ -10,6 +10,7 @@ import json
 import lzma
 import os
 import random
+import sys
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
@@ -20,6 +21,12 @@ from nmst.bundles.names import language_models
 LANGUAGES = ("de", "fr", "es", "pt", "it", "ru", "nl", "pl", "fi", "tr")
 _SHORT_CHARACTERS = 300
 _ROUNDS_OF_START_UP = 7
+# As `nmst parse -m` for each language, but Python starts only once, as it does for the mixed file.
+_PARSE_SORTED = """
+import os, sys, nmst
+for code in sys.argv[2:]:
+    nmst.load(code).parse_file(os.path.join(sys.argv[1], f"{code}.jsonl"), os.devnull, threads=1)
+"""
 
 
 def write_documents(world: Path, languages: list[str], count: int, folder: Path) -> None:
@@ -42,8 +49,7 @@ def _parse(path: Path, *flags: str) -> Result:
     return measure([*NMST, "parse", path, "-o", os.devnull, "--threads", 1, *flags])
 
 
-def start_up(folder: Path) -> float:
-    """Prints its table, and gives the seconds that a run with `-m` takes before any work."""
+def start_up(folder: Path) -> None:
     path = folder / "english.txt"
     path.write_text("The ferry left at six, and nobody saw it go.\n")
     ways = {"-m bundled": ["-m", "bundled"], "no -m": []}
@@ -56,7 +62,6 @@ def start_up(folder: Path) -> float:
         for name in ways
     ]
     print_table("One English sentence", ["Run", "CPU seconds", "Peak MB"], rows)
-    return rows[0][1]
 
 
 def main() -> None:
@@ -71,14 +76,12 @@ def main() -> None:
     (folder := args.work / "mixed-languages").mkdir(parents=True, exist_ok=True)
     write_documents(args.world, args.languages, args.documents, folder)
 
-    starting = start_up(folder)
-    apart = [_parse(folder / f"{code}.jsonl", "-m", code) for code in args.languages]
+    start_up(folder)
+    apart = measure([sys.executable, "-c", _PARSE_SORTED, folder, *args.languages])
     mixed = _parse(folder / "mixed.jsonl")
-    # Starting Python again for each language is no part of parsing.
-    sorted_seconds = sum(run["cpu_seconds"] for run in apart) - (len(apart) - 1) * starting
     rows = [
-        ["Sorted, with -m", sorted_seconds, 1.0, max(run["peak_mb"] for run in apart)],
-        ["Mixed", mixed["cpu_seconds"], sorted_seconds / mixed["cpu_seconds"], mixed["peak_mb"]],
+        [name, run["cpu_seconds"], apart["cpu_seconds"] / run["cpu_seconds"], run["peak_mb"]]
+        for name, run in [("Sorted, with -m", apart), ("Mixed", mixed)]
     ]
     title = f"{args.documents:,} short documents in {len(args.languages)} languages, one thread"
     print_table(title, ["Run", "CPU seconds", "Relative speed", "Peak MB"], rows)
