@@ -32,7 +32,7 @@ INSTALL = -m pip install --quiet --disable-pip-version-check --no-compile --edit
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-arm lint fuzz data text model models detector bench clean
-.PHONY: $(addprefix bench-,speed documents text everyday annotation scale embeddings encoders teaching languages built-in detection enhanced mixed-languages lock libovicky zhang)
+.PHONY: $(addprefix bench-,speed documents search check text everyday annotation scale embeddings encoders teaching languages built-in detection enhanced mixed-languages lock libovicky zhang)
 
 demo: $(VENV)/ready
 	echo "We can't go to Dr. Smith's. It's late!" | $(NMST) parse --from text | $(NMST) show
@@ -79,7 +79,7 @@ bench: $(VENV)-bench/ready
 bench-speed bench-documents: bench-%: $(VENV)-bench/ready
 	$(BENCH) -m benchmarks.$* --peers "$(PEERS)" $(BENCH_OPTIONS)
 
-bench-text bench-annotation bench-scale bench-teaching: bench-%: $(VENV)-bench/ready
+bench-text bench-search bench-check bench-annotation bench-scale bench-teaching: bench-%: $(VENV)-bench/ready
 	$(BENCH) -m benchmarks.$* $(BENCH_OPTIONS)
 
 bench-everyday: $(VENV)-bench/ready
