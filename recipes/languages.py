@@ -44,6 +44,7 @@ STEPS = ("teacher", "silver", "model")
 _SHARED_WORDS, _SHARED_DEV_WORDS = 16_000, 150  # of each treebank, for the shared teacher
 _TUNING_WORDS = 50_000  # about as many as fine-tuning a teacher meets, over all its epochs
 _MOST_TUNING_EPOCHS = 3
+_SILVER_WORDS = 600_000
 _PARSER_BYTES = 1_450_000  # deflated, so that a whole model takes about 2 MB of the wheel
 _STUDENT_EPOCHS = 6  # on a million words: half the default, so less dropout is needed too
 _STUDENT = {
@@ -135,7 +136,7 @@ def main() -> None:
     parser.add_argument("--texts", type=Path, default=Path("data/corpora/open-world"))
     parser.add_argument("--work", type=Path, default=Path("build/languages"))
     parser.add_argument("--output", type=Path, default=Path(BUNDLED_MODEL).parent)
-    parser.add_argument("--words", type=int, help="of the text to teach with; by default, all")
+    parser.add_argument("--words", type=int, default=_SILVER_WORDS, help="of text, at most")
     parser.add_argument("--until", choices=STEPS, default=STEPS[-1], help="the last step to take")
     parser.add_argument("--threads", type=int, default=1)
     args = parser.parse_args()
