@@ -57,7 +57,7 @@ def test_no_sentence_ends_inside_a_spaced_ellipsis():
         ("It is <b>late</b>.", "It is <b> late </b> ."),
         ('It is <a href="x y">late</a>.', 'It is <a href="x y"> late </a> .'),
         ("It is ~~late~~ ***cold***.", "It is ~~ late ~~ *** cold *** ."),
-        ("**It is late.** _We_ go.", "** It is late . **|_ We _ go ."),
+        ("**It is late.** _It_ is cold.", "** It is late . **|_ It _ is cold ."),
         ("<p>It is late</p><p>We go</p>", "<p> It is late </p>|<p> We go </p>"),
         ("## The van\nit is late.", "## The van|it is late ."),
         (">It is late.", "> It is late ."),
@@ -92,7 +92,7 @@ def test_each_item_of_a_list_on_one_line_is_a_sentence(markers):
 @pytest.fixture(scope="module")
 def hyphenating():
     words = ["development", "well", "known", "long", "term", "well-known", "and", "pre-"]
-    train = treebank(random_sentences(words, 60, 0))
+    train = treebank(random_sentences(words, 60, 0) + [["long", "pre-", "and", "term", "."]] * 5)
     return Tokenizer.train(train, None, 1)
 
 

@@ -24,10 +24,13 @@ _FILE_TYPES = [
 ]  # fmt: skip
 _SPACES = re.compile(" ")
 _NUMBER_ENDS = re.compile(r"(?<=\d)(?= )")
+_WHOLE_NUMBER = re.compile(r"(?<= )\d+(?= \D)")
 _BEFORE_SPEAKER = re.compile(r",(?=[\"”’'»“] )")
 _INNER_WORD = re.compile(r"(?<= )[^\W\d_]{3,}+(?=[ ,.])")
 _FIRST_WORD = re.compile(r"(?m)^[^\W\d_]{2,}+(?=[, ])")
 _INNER_NAME = re.compile(r"(?<=[^\W\d_] )[^\W\d_]{3,}+(?: [^\W\d_]++){1,4}")
+_LEAST_UNSTOPPED_SHARE = 0.06  # headings run into their text, even if a treebank has none
+_TINY_SENTENCES = 400
 _SAMPLED_SENTENCES = 5000  # that give words and names
 
 
@@ -49,12 +52,15 @@ class Augmenter:
         self._cased_words = [word for word in self._words if word.upper() != word.lower()]
         phrases = (_INNER_NAME.match(text, space.end()) for space in _SPACES.finditer(text))
         self._name_phrases = [found[0] for found in phrases if found and found[0][0].isupper()]
+        # A few sentences show too few names, and too few words to tell abbreviations from.
+        is_tiny = len(samples) < _TINY_SENTENCES
         self._variations: list[tuple[float, Callable[[Sample], Sample]]] = [
             (0.5, self._with_exclaimed_speech),
             (0.1, self._with_unit),
+            (0.2 * conventions.keeps_decimals, self._with_decimals),
             (0.025, self._with_identifier),
             (0.02, self._with_file_name),
-            (0.02, self._with_citation),
+            (0.2, self._with_name) if is_tiny else (0.02, self._with_citation),
             (0.01, self._with_ellipsis),
             (0.005, self._with_aside),
             (0.01, self._in_capitals),
@@ -79,7 +85,8 @@ class Augmenter:
 
     def unstopped(self, sample: Sample) -> Sample:
         """Drops the stop of plain text as often as the treebank's sentences lack one."""
-        is_chosen = self._random.random() < self._conventions.unstopped_share
+        share = max(self._conventions.unstopped_share, _LEAST_UNSTOPPED_SHARE)
+        is_chosen = self._random.random() < share
         return self._without_final_mark(sample) if is_chosen else sample
 
     def _ends_in_word_and_mark(self, sample: Sample) -> bool:
@@ -115,6 +122,13 @@ class Augmenter:
         unit = Span.signs(self._random.choice(self._units))
         return sample.inserted(self._random.choice(positions), unit)
 
+    def _with_decimals(self, sample: Sample) -> Sample:
+        if not (numbers := list(_WHOLE_NUMBER.finditer(sample.text))):
+            return sample
+        number = self._random.choice(numbers)
+        decimals = self._random.choice("..,") + self._letters(string.digits, 1, 3)
+        return sample.replaced(*number.span(), Span.token(number[0][:3] + decimals))
+
     def _with_identifier(self, sample: Sample) -> Sample:
         """Letters and then digits, as in the names of genes, products and standards."""
         choice, upper, lower = self._random.choice, string.ascii_uppercase, string.ascii_lowercase
@@ -128,6 +142,10 @@ class Augmenter:
         return self._with_word_replaced(
             sample, Span.token(letters + self._number(9, 99, 999) + tail)
         )
+
+    def _with_name(self, sample: Sample) -> Sample:
+        name = self._letters(self._random.choice(self._words), 3, 8).capitalize()
+        return self._with_word_replaced(sample, Span.token(name))
 
     def _with_file_name(self, sample: Sample) -> Sample:
         choice, lower = self._random.choice, string.ascii_lowercase

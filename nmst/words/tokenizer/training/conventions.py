@@ -1,5 +1,6 @@
 """What a treebank shows of its language's writing, and of its annotators' conventions."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from nmst.words.tokenizer.characters import DIGIT, KINDS, LOWER, UPPER, describe
 from nmst.words.tokenizer.gold import GoldText
 
 _SPLIT_SHARE = 0.02  # of the places inside runs of one kind, or of all tokens, that end a token
+_DECIMAL_POINT = re.compile(r"(?<=\d)[.,]\d")
 _SPACED_SHARE = 0.3  # of the tokens
 
 
@@ -21,6 +23,7 @@ class Conventions(NamedTuple):
     tokens_hold_spaces: bool
     final_marks: str  # those that end sentences, commonest first
     keeps_stops: bool  # an abbreviation and its stop are one token
+    keeps_decimals: bool  # `3.14` is one token
     unstopped_share: float  # of the sentences inside a paragraph, those with no final mark
 
     @classmethod
@@ -29,12 +32,14 @@ class Conventions(NamedTuple):
         spaces_before = np.cumsum(codes == ord(" "))
         sentence_ends = gold.ends[gold.offsets[1:] - 1][~np.roll(gold.opens_paragraph, -1)]
         is_unstopped = [gold.text[end - 1].isalnum() for end in sentence_ends.tolist()]
+        decimal_points = [found.start() for found in _DECIMAL_POINT.finditer(gold.text)]
         return cls(
             _split_kinds(gold),
             bool(is_spaced.mean() > _SPACED_SHARE) if len(is_spaced) else True,
             bool((spaces_before[gold.ends - 1] > spaces_before[gold.starts]).any()),
             _final_marks(gold, codes),
             _keeps_stops(gold, codes),
+            bool(2 * np.isin(decimal_points, gold.ends).sum() <= len(decimal_points)),
             sum(is_unstopped) / max(len(is_unstopped), 1),
         )
 
