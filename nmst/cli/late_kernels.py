@@ -5,7 +5,6 @@ import numpy as np
 from nmst.core.arrays import Array
 from nmst.core.sentences import Columns
 from nmst.core.strings import Strings
-from nmst.formats.conll.reader import read_bytes
 from nmst.models.joint.int8.arcs import ArcScorer
 from nmst.models.joint.int8.labels import Labeller
 from nmst.models.joint.int8.tags import Tagger
@@ -14,6 +13,7 @@ from nmst.nn.quantised import QuantisedLSTM, quantised_inputs
 from nmst.trees.chu_liu_edmonds import best_trees
 from nmst.trees.repair import Choices, repair_trees
 from nmst.trees.violations import Constraints, find_violations
+from nmst.words.edit_rules import EditRules, Rule
 from nmst.words.lemmatizer.analogies import Analogies
 
 
@@ -23,7 +23,7 @@ def compile_late_kernels() -> None:
     The run compiles from its first step on, and this goes back from the last, until they meet.
     """
     _compile_trees()
-    read_bytes(b"1\ta\t_\t_\t_\t_\t_\t_\t_\t_\n\n")  # out of turn: text needs it midway
+    _compile_edit_rules()
     _compile_network()
     _compile_rare_steps()
 
@@ -37,6 +37,12 @@ def _violations() -> tuple[Array, Array, Constraints]:
     zero, pairs, singles = np.zeros(1, np.int64), np.zeros((1, 1), bool), np.zeros(1, bool)
     constraints = Constraints(pairs, pairs, singles, singles)
     return *find_violations(np.arange(2), zero, zero, constraints), constraints
+
+
+def _compile_edit_rules() -> None:
+    """For lemmas. The tokenizer needs them sooner, for multiword tokens."""
+    word = Strings.from_list(["a"])
+    EditRules([Rule()], word, np.zeros(1, np.float32)).choose(word, np.zeros((1, 2), np.uint64))
 
 
 def _compile_network() -> None:
