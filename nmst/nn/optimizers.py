@@ -57,10 +57,20 @@ class Update:
         for replica in self._replicas:
             replica.kept = blocks
         for array in [self.value, *self.moments]:
-            _clear(array, self._kept)
+            array.reshape(*self._kept.shape, -1)[~self._kept] = 0
 
     def _share(self, part: int, parts: int) -> slice:
         return slice(len(self.value) * part // parts, len(self.value) * (part + 1) // parts)
+
+    def _live(self, rows: slice, *arrays: Array) -> list[Array]:
+        """Which of these rows are to be updated, and then those rows of each array.
+
+        A pruned matrix is seen as rows of one block's width, so that its zeros cost nothing.
+        """
+        if self._kept is None:
+            return [self._touched[0][rows], *(array[rows] for array in arrays)]
+        width = self.value.shape[1] // self._kept.shape[1]
+        return [self._kept[rows].ravel(), *(array[rows].reshape(-1, width) for array in arrays)]
 
     def collect(self, part: int, parts: int) -> float:
         """Move the replicas' gradients into the first. Gives the sum of its squares."""
@@ -70,16 +80,14 @@ class Update:
             _move(other[rows], other_touched[rows], grad, touched)
             if isinstance(self._param, Table):
                 other_touched[rows] = False
-        if self._kept is not None:
-            _clear(grad, self._kept[rows])
-        return _sum_squares(grad, touched)
+        live, grad = self._live(rows, self._grads[0])
+        return _sum_squares(grad, live)
 
     def apply(self, step: Step, part: int, parts: int) -> None:
         """Change the weights and clear the gradient."""
         rows = self._share(part, parts)
         is_table = isinstance(self._param, Table)
-        value, grad, touched = self.value[rows], self._grads[0][rows], self._touched[0][rows]
-        moments = [moment[rows] for moment in self.moments]
+        touched, value, grad, *moments = self._live(rows, self.value, self._grads[0], *self.moments)
         c = step.optimiser
         rate = step.pace * c.rate_of(self._param.group)
         shrink = 1 - rate * c.weight_decay * (not is_table and self._param.value.ndim > 1)
@@ -95,7 +103,7 @@ class Update:
         else:
             common[2] *= variance_bias / (1 - c.beta1**step.number)
             settings = [*common, c.beta1, c.beta2]
-            _adam(value, grad, moments[0], moments[1], np.array(settings, np.float32))
+            _adam(value, grad, touched, moments[0], moments[1], np.array(settings, np.float32))
         if is_table:
             touched[:] = False
 
@@ -108,16 +116,6 @@ def _move(source: Array, source_touched: Array, grad: Array, touched: Array) -> 
             for j in range(grad.shape[1]):
                 grad[i, j] += source[i, j]
                 source[i, j] = 0
-
-
-@fast_kernel
-def _clear(array: Array, kept: Array) -> None:
-    blocks = array.reshape(*kept.shape, array.shape[1] // kept.shape[1])
-    for i in range(len(kept)):
-        for j in range(kept.shape[1]):
-            if not kept[i, j]:
-                for k in range(blocks.shape[2]):
-                    blocks[i, j, k] = 0
 
 
 @fast_kernel
@@ -156,9 +154,13 @@ def _adagrad(value: Array, grad: Array, touched: Array, squares: Array, settings
 
 
 @fast_kernel
-def _adam(value: Array, grad: Array, means: Array, squares: Array, settings: Array) -> None:
+def _adam(
+    value: Array, grad: Array, touched: Array, means: Array, squares: Array, settings: Array
+) -> None:
     scale, l2, rate, shrink, beta1, beta2 = settings
     for i in range(len(grad)):
+        if not touched[i]:
+            continue
         for j in range(grad.shape[1]):
             g = scale * grad[i, j] + l2 * value[i, j]
             mean = g + beta1 * (means[i, j] - g)

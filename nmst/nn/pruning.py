@@ -1,7 +1,7 @@
 """Gradual pruning of weight matrices, in blocks that the int8 product can skip.
 
-The schedule is cubic (Zhu and Gupta, 2017). A pruned block is known by its zeros, so checkpoints
-and model files hold no masks.
+The schedule is cubic (Zhu and Gupta, 2017). A pruned block is known by its zeros, so training
+can resume from the weights alone.
 """
 
 import math
@@ -60,7 +60,7 @@ def _saliencies(update: Update) -> Array:
     """Of each block: its squared weights, each times the usual size of its gradient.
 
     Size alone prunes the wrong gates. With the gradient squared (LeCun et al., 1990), whole units
-    wither. Plain SGD remembers no gradients, and has only size to go by.
+    are lost. Plain SGD remembers no gradients, and has only size to go by.
     """
     gradients = np.sqrt(update.moments[-1]) if update.moments else 1
     return _by_block(np.square(update.value) * gradients).sum(axis=(1, 3), dtype=np.float64)

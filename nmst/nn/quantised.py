@@ -60,7 +60,7 @@ class QuantisedLSTM:
         """Row r reads input types[r]. Gives activations (R, 2H): the output over the depth."""
         order = (offsets[:-1] - offsets[1:]).argsort(kind="stable")
         starts, ends, rows, units = offsets[order], offsets[1:][order], len(types), self._units
-        input_gates, Y = aligned_empty((len(inputs.scales), 4 * units)), np.empty((0, 0), np.uint8)
+        projected, Y = aligned_empty((len(inputs.scales), 4 * units)), np.empty((0, 0), np.uint8)
         gates, cells = (aligned_empty((_SLOTS, width)) for width in (4 * units, units))
         slots = unit_scales(_SLOTS), gates, cells, *np.empty((2, _SLOTS), np.int64)
         for depth, sides in enumerate(self._layers):
@@ -68,9 +68,9 @@ class QuantisedLSTM:
             scratch = aligned_empty((_SLOTS, X.shape[1] + units), np.uint8), *slots
             for side, weights in enumerate(sides):
                 if not depth:
-                    multiply(*inputs, self._projections[side], input_gates)
+                    multiply(*inputs, self._projections[side], projected)
                 _run_direction(
-                    weights, side, depth, (starts, ends), (X, input_gates, types), Y, scratch
+                    weights, side, depth, (starts, ends), (X, projected, types), Y, scratch
                 )
         return Y
 
@@ -97,12 +97,12 @@ def _run_direction(
     Y: Array,
     slots: Arrays,
 ) -> None:
-    """Fills one side of Y. In the first layer, row r's gates start from shares[types[r]].
+    """Fills one side of Y. In the first layer, row r's gates start from projected[types[r]].
 
     A slot whose sequence ends takes the next. They come longest first, so that all slots
-    run dry at about one time. Each array of `slots` has a row for each.
+    finish at about one time. Each array of `slots` has a row for each.
     """
-    (starts, ends), (X, input_gates, types) = sequences, inputs
+    (starts, ends), (X, projected, types) = sequences, inputs
     A, scales, gates, cells, rows, steps_left = slots
     units, width, step = cells.shape[1], X.shape[1], -1 if side else 1
     new_share, old_share = REACH / 2 / (depth + 1), depth / (depth + 1)
@@ -133,24 +133,27 @@ def _run_direction(
             row = rows[i]
             steps_left[i] -= 1
             rows[i] += step if steps_left[i] else 0
-            kind, ahead = types[row], types[rows[i]] * 4 * units
+            word_type, ahead = types[row], types[rows[i]] * 4 * units
             for k in range(0, units, LANES):
-                entering, keeping = load(gates, i, k), load(gates, i, units + k)
-                leaving, new = load(gates, i, 2 * units + k), load(gates, i, 3 * units + k)
+                input_gate, forget_gate = load(gates, i, k), load(gates, i, units + k)
+                output_gate, candidate = (
+                    load(gates, i, 2 * units + k),
+                    load(gates, i, 3 * units + k),
+                )
                 if depth:
                     prefetch(X, rows[i] * width + 2 * k)
                 else:
-                    entering = entering + load(input_gates, kind, k)
-                    keeping = keeping + load(input_gates, kind, units + k)
-                    leaving = leaving + load(input_gates, kind, 2 * units + k)
-                    new = new + load(input_gates, kind, 3 * units + k)
+                    input_gate = input_gate + load(projected, word_type, k)
+                    forget_gate = forget_gate + load(projected, word_type, units + k)
+                    output_gate = output_gate + load(projected, word_type, 2 * units + k)
+                    candidate = candidate + load(projected, word_type, 3 * units + k)
                     for gate in range(4):
-                        prefetch(input_gates, ahead + gate * units + k)
-                # keeping * old + entering * new, over one denominator
-                (a, b), (c, d) = twice_sigmoid_fraction(entering), tanh_fraction(new)
-                (e, f), old = twice_sigmoid_fraction(keeping), load(cells, i, k)
+                        prefetch(projected, ahead + gate * units + k)
+                # forget_gate * old + input_gate * candidate, over one denominator
+                (a, b), (c, d) = twice_sigmoid_fraction(input_gate), tanh_fraction(candidate)
+                (e, f), old = twice_sigmoid_fraction(forget_gate), load(cells, i, k)
                 store(cells, i, k, fma(a * c, f, e * old * (b * d)) / (b * d * (f + f)))
-                store(gates, i, k, leaving)
+                store(gates, i, k, output_gate)
             for k in range(0, units, LANES):  # apart, so that none waits for its own division
                 a, b = twice_sigmoid_fraction(load(gates, i, k))
                 c, d = tanh_fraction(load(cells, i, k))

@@ -30,6 +30,7 @@ from nmst.nn.simd.memory import prefetch
 from nmst.nn.simd.tiling import BLOCK_ROWS, aligned_empty, aligned_zeros
 from nmst.nn.transformer import PRODUCTS, TAIL, TAIL_LIMIT, Shape
 
+SMOOTHING = "_evening"  # how the names of smoothing factors end in model files
 _SMALLEST_RANGE = np.float32(1e-20)
 
 
@@ -59,7 +60,7 @@ def quantise_layer(weight: Callable[[str], Array], smoothings: dict[str, Array])
         rounded = quantise(W * sizes[:, None], skip_zeros=False)
         state.arrays[name], state.arrays[f"{name}_scales"] = rounded.blocks, rounded.scales
         state.arrays[f"{name}_bias"] = weight(f"{name}_bias") + centres @ W
-        state.arrays[f"{name}_evening"] = smoothings[name]
+        state.arrays[name + SMOOTHING] = smoothings[name]
     for name in ("mix_gain", "mix_shift", "contract_gain", "contract_shift"):
         state.arrays[name] = weight(name)
     return state
@@ -72,7 +73,7 @@ def dequantised_weight(state: State, shape: Shape, name: str) -> Array:
         return state.arrays[name].copy()
     (rows, columns), scales = shape.weights()[product], state.arrays[f"{product}_scales"]
     W = state.arrays[product].reshape(len(scales) // PANEL, -1, PANEL, STEP).transpose(1, 3, 0, 2)
-    centres, sizes = state.arrays[f"{product}_evening"]
+    centres, sizes = state.arrays[product + SMOOTHING]
     W = (W.reshape(-1, len(scales)) * scales)[:rows, :columns] / sizes[:, None]
     return state.arrays[name] - centres @ W if part else W
 
@@ -83,7 +84,7 @@ def check_layer(state: State, shape: Shape) -> None:
             groups, panels = -(-size[0] // GROUP), -(-size[1] // PANEL)
             state.array(name, np.int8, (groups * panels, GROUP_STEPS, PANEL, STEP))
             state.array(f"{name}_scales", np.float32, (panels * PANEL,))
-            stored_smoothing(state, f"{name}_evening", size[0])
+            stored_smoothing(state, name + SMOOTHING, size[0])
         else:
             state.array(name, np.float32, size)
 
@@ -112,7 +113,7 @@ class _Product(NamedTuple):
     @classmethod
     def of(cls, state: State, name: str) -> "_Product":
         blocks, scales, bias, (centres, sizes) = (
-            state.arrays[name + part] for part in ("", "_scales", "_bias", "_evening")
+            state.arrays[name + part] for part in ("", "_scales", "_bias", SMOOTHING)
         )
         weights = dense(blocks, scales, bias)
         ones = np.full((1, weights.depth), ZERO + 1, np.uint8)

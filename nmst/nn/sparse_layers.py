@@ -156,7 +156,7 @@ def _forward(
 ) -> None:
     (inputs, states, sums), steps, units = chunks, layer.steps, layer.cells.shape[1]
     for t in range(len(steps) - 1):
-        back = steps[t] - steps[t - 1] if t else 0  # from a place to its sequence's last one
+        back = steps[t] - steps[t - 1] if t else 0  # how many places earlier the last step is
         for first in range(steps[t], steps[t + 1], CHUNK_ROWS):
             count = min(CHUNK_ROWS, steps[t + 1] - first)
             _gather(layer, first, count, back, inputs, states)
@@ -222,7 +222,7 @@ def _backward(
                 _copy(d_inputs, i, 0, dX, layer.rows[first + i])
                 for k in range(0, 4 * units, LANES):
                     store(db, 0, k, load(db, 0, k) + load(chunk, i, k))
-            if t:  # rows that this overwrites past `count` are set again below
+            if t:  # it may overwrite rows past `count`, which are cleared below
                 transposed_product(rounded, count, layer.Wh, d_states[sequence:])
             waiting += count
             if waiting + CHUNK_ROWS > _GRADIENT_ROWS or first + count == steps[1]:

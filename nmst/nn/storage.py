@@ -123,12 +123,12 @@ def _by_block(levels: Array) -> Array:
 
 def _put_matrix(state: State, name: str, matrix: QuantisedMatrix) -> None:
     blocks = _by_block(matrix.levels)
-    kept = state.arrays[f"{name}_kept"] = blocks.any(axis=(2, 3))
+    kept = state.arrays[f"{name}_kept"] = np.count_nonzero(blocks, axis=(2, 3)) > 0
     state.arrays[name], state.arrays[f"{name}_scales"] = blocks[kept], matrix.scales
 
 
 def _stored_dense(state: State, name: str, shape: tuple[int, ...]) -> Param:
-    if f"{name}_kept" not in state.arrays:
+    if len(shape) < 2 or f"{name}_kept" not in state.arrays:
         return Param(state.array(name, np.float16, shape).astype(np.float32))
     scales = state.array(f"{name}_scales", np.float32, (*shape[:-2], 1, shape[-1]))
     if np.abs(scales).max() * 128 > _FLOAT16_MAX:

@@ -217,11 +217,13 @@ class Lexicon:
                     dropped = rng.random(ids.shape) > (1 - rates[table]) * counts / (counts + 0.5)
                 ids = np.where(dropped & (ids != 0), np.int32(-1), ids)
             embedded, backs[table] = embed(params[table], ids)
-            parts.append(TABLE_WEIGHTS.get(table, 1) * embedded)
+            if table in TABLE_WEIGHTS:
+                embedded *= TABLE_WEIGHTS[table]
+            parts.append(embedded)
 
         def backprop(dX: Array) -> None:
             for table, back in backs.items():
-                back(TABLE_WEIGHTS.get(table, 1) * dX)
+                back(TABLE_WEIGHTS[table] * dX if table in TABLE_WEIGHTS else dX)
 
         return sum(parts[1:], parts[0]), backprop
 

@@ -48,7 +48,7 @@ class Attention:
 
 
 @inlined
-def _softmax(weights: Array, row: int, count: int, scale: float) -> None:
+def _softmax(weights: Array, row: int, count: int, scale: np.float32) -> None:
     best = sums = broadcast(_BARRED)
     for j in range(0, count, LANES):
         best = maximum(load(weights, row, j), best)

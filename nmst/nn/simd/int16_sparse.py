@@ -69,7 +69,7 @@ def is_supported(*matrices: Array) -> bool:
 
 def sparse_matrix(W: Array, kept: Array) -> SparseMatrix:
     """`kept` has a bool for each block of W. The others must be zero."""
-    count = np.count_nonzero(kept)
+    count = int(np.count_nonzero(kept))
 
     def room(lines: int, width: int, dtype: type) -> Blocks:
         values = aligned_empty((count, width), dtype)
@@ -99,7 +99,9 @@ def _longest_line(W: Array, column_squares: Array) -> float:
 
 
 @kernel
-def _fill_blocks(W: Array, kept: Array, factor: float, by_column: Blocks, by_row: Blocks) -> None:
+def _fill_blocks(
+    W: Array, kept: Array, factor: np.float32, by_column: Blocks, by_row: Blocks
+) -> None:
     block = 0
     for i in range(kept.shape[0]):
         for j in range(kept.shape[1]):

@@ -22,7 +22,7 @@ class Int8Encoder(Protocol):
     def __call__(self, batch: Batch) -> Activations: ...
 
     def adapt_layer(self, W: Array, bias: Array) -> Affine:
-        """The layer that makes of these activations what this one makes of the plain vectors."""
+        """Given a layer over the float vectors, the equivalent layer over these activations."""
 
 
 class Encoder(Protocol):
@@ -62,4 +62,4 @@ class Encoder(Protocol):
         """Itself and all the model's weights, rounded for a file: see `compression.py`."""
 
     def put(self, state: State, params: Params) -> None:
-        """Save all but those of its weights that have a way to be `stored`."""
+        """Save what it knows, and any weights that the model does not: see `Weight.is_saved`."""

@@ -14,7 +14,12 @@ from nmst.embeddings.hub_files import ModelFiles
 from nmst.embeddings.pretrained import Pretrained
 from nmst.models.joint.encoders.pieces import PieceTokenizer, Sequences
 from nmst.nn.norm import standardise
-from nmst.nn.quantised_transformer import check_layer, dequantised_weight, stored_smoothing
+from nmst.nn.quantised_transformer import (
+    SMOOTHING,
+    check_layer,
+    dequantised_weight,
+    stored_smoothing,
+)
 from nmst.nn.storage import int8_rows
 from nmst.nn.transformer import Shape
 
@@ -66,7 +71,7 @@ class Backbone:
         embeddings = _embeddings(state, shape)
         for layer in range(layers):
             check_layer(state.part(f"layer{layer}"), shape)
-        stored_smoothing(state, "output_evening", shape.width)
+        stored_smoothing(state, f"output{SMOOTHING}", shape.width)
 
         def weight(layer: int, name: str) -> Array:
             return dequantised_weight(state.part(f"layer{layer}"), shape, name)
@@ -77,7 +82,7 @@ class Backbone:
     def state(self, layers: list[State], output_smoothing: Array) -> State:
         state = State({"shape": self.shape}, dict(self.embeddings))
         state.arrays["tokenizer"] = byte_array(self.tokenizer.description)
-        state.arrays["output_evening"] = output_smoothing
+        state.arrays[f"output{SMOOTHING}"] = output_smoothing
         for number, layer in enumerate(layers):
             state.put_part(f"layer{number}", layer)
         return state

@@ -1,6 +1,6 @@
-"""A side task of training: each direction of the first layer guesses the word that it meets next.
+"""An auxiliary task: each direction of the first layer predicts two facts about its next word.
 
-It guesses that word's tag, and its label with the side of its head. A state that foresees these
+Those are its tag, and its label with the side of its head. A state that foresees these
 knows what is still open in the sentence. Parsing needs none of it, so its weights are not saved.
 """
 

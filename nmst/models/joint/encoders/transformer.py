@@ -26,7 +26,7 @@ from nmst.models.joint.lexicon import Lexicon, WordTypes, embed_types
 from nmst.nn.dense import dropout
 from nmst.nn.embed import sum_by_index
 from nmst.nn.param import Param, Params, Weight
-from nmst.nn.quantised_transformer import QuantisedLayers, quantise_layer, smoothing
+from nmst.nn.quantised_transformer import SMOOTHING, QuantisedLayers, quantise_layer, smoothing
 from nmst.nn.simd.int8 import Activations, Affine, padded, quantise_rows
 from nmst.nn.simd.int8_tiles import GROUP
 from nmst.nn.transformer import transformer_layer
@@ -165,7 +165,7 @@ class _Int8Transformer:
         self._tables = {name: Param(params[name].value.copy()) for name in plain.lexicon.indexes}
         layers = [rounded.part(f"layer{layer}") for layer in range(plain.config.layers)]
         self._layers = QuantisedLayers(plain.backbone.shape, layers)
-        self._centres, self._sizes = rounded.arrays["output_evening"]
+        self._centres, self._sizes = rounded.arrays[f"output{SMOOTHING}"]
 
     def __call__(self, batch: Batch) -> Activations:
         added = embed_types(self._tables, batch.tables)[batch["type"]]

@@ -1,4 +1,4 @@
-"""From an encoder's activations to scores. `joint/heads.py` is its plain twin."""
+"""From an encoder's activations to scores. `joint/heads.py` does the same in floats."""
 
 from collections.abc import Callable
 
