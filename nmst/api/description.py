@@ -17,7 +17,7 @@ Row = tuple[str, str]
 
 
 def describe(path: PathName | None = None) -> list[Row]:
-    """Rows of a heading and a value that is safe to print. By default, of the bundled model."""
+    """Rows of a heading and a value that is safe to print. By default, of the English model."""
     path = model_path(path)
     data, source = archive.read(path, "model or vector"), source_name(path)
     with archive.reporting_damage(source):
@@ -35,13 +35,14 @@ def _model_rows(state: State) -> Iterator[Row]:
     meta = state.meta
     settings, record = meta["settings"], meta["record"]
     kind = model_class(meta["architecture"], settings)
+    lemma = ["LEMMA"] if "lemmatizer" in meta else []
     tags = ["UPOS", "XPOS", "FEATS"] if Can.TAG in kind.can else []
     for key in ("language", "source", "licence"):
         if key in record:
             yield key.title(), str(record[key])
     yield "Architecture", meta["architecture"]
     yield "Reads", ", ".join(kind.Config.from_saved(settings).columns_read())
-    yield "Writes", ", ".join([*["LEMMA"] * ("lemmatizer" in meta), *tags, "HEAD", "DEPREL"])
+    yield "Writes", ", ".join([*lemma, *tags, "HEAD", "DEPREL"])
     if "enhancer" in meta:
         yield "Enhanced", "writes DEPS with --enhanced"
     yield "Plain text", _text_formats(meta)
@@ -57,11 +58,12 @@ def _model_rows(state: State) -> Iterator[Row]:
     if "dev_set" in record:
         yield "Dev set", describe_dev_set(record)
     if "test" in record:
-        yield (
-            "Test scores",
-            f"{_as_scores(record['test']['scores'])}, from {record['test']['input']}",
-        )
-    yield from _vector_rows(state.part("vectors")) if "vectors" in meta else [("Vectors", "none")]
+        test = record["test"]
+        yield "Test scores", f"{_as_scores(test['scores'])}, from {test['input']}"
+    if "vectors" in meta:
+        yield from _vector_rows(state.part("vectors"))
+    else:
+        yield "Vectors", "none"
     yield "Settings", _as_settings(record.get("training", {}) | settings)
     if "credit" in record:
         yield "Credit", str(record["credit"])

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -20,12 +21,12 @@ from nmst.training.start import Plan
 from nmst.training.texts import grouped
 
 DEFAULT_ENCODER = "FacebookAI/xlm-roberta-base"
-_SHARD_CHARACTERS = 300_000  # a minute or two of a teacher's time, which a broken run may lose
+_SHARD_CHARACTERS = 300_000  # a minute or two of parsing: the most that an interruption loses
 _SAMPLE_SHARDS = 20  # about a million words, for the tokenizer and the lemmatiser
 _BYTES_PER_WORD = 6
 # Words a second, on one core with AVX2.
-_ENCODER_LEARNS, _ENCODER_PARSES, _LSTM_LEARNS = 170, 600, 17_000
-_THREAD_GAIN = 0.7  # the exponent of their number
+_ENCODER_TRAINING_SPEED, _ENCODER_PARSING_SPEED, _LSTM_TRAINING_SPEED = 170, 600, 17_000
+_THREAD_EXPONENT = 0.7  # N threads are N to this power times as fast as one
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ class Teaching:
         self._shards: list[Path] = []
 
     def add_text(self, paragraphs: Iterable[str]) -> None:
-        """Shards are named by their contents, so changed text never meets old trees."""
+        """Saves it in shards, each named by its hash so that no stale parse of it is reused."""
         (self._folder / "text").mkdir(parents=True, exist_ok=True)
         for group in grouped(paragraphs, _SHARD_CHARACTERS):
             text = "\n\n".join(group).encode()
@@ -50,11 +51,12 @@ class Teaching:
 
     def sample(self) -> list[str]:
         """Paragraphs from all over the text."""
-        stride = -(-len(self._shards) // _SAMPLE_SHARDS)
+        stride = math.ceil(len(self._shards) / _SAMPLE_SHARDS)
         texts = (shard.read_text("utf-8") for shard in islice(self._shards, 0, None, stride))
         return [paragraph.replace("\n", " ") for text in texts for paragraph in text.split("\n\n")]
 
     def trained(self, name: str, plan: Plan, data: Treebank) -> Bundle:
+        """Trains a model and saves it under `name`, or loads it if that was done before."""
         path = self._folder / f"{name}.nmst"
         if not path.exists():
             runs = Runs(plan, path.with_suffix(".checkpoint"), resume=True)
@@ -66,9 +68,11 @@ class Teaching:
         """The teacher's trees of all the text, or of about its first `words`."""
         shards = self._shards
         if words is not None:
-            shards = shards[: -(-len(shards) * words // self.word_estimate())]
+            shards = shards[: math.ceil(len(shards) * words / self.word_estimate())]
         paths = [self._folder / "silver" / f"{shard.name}.conllu.gz" for shard in shards]
-        todo = [pair for pair in zip(shards, paths, strict=True) if not pair[1].exists()]
+        todo = [
+            (shard, path) for shard, path in zip(shards, paths, strict=True) if not path.exists()
+        ]
         if todo:
             paths[0].parent.mkdir(exist_ok=True)
             saved = _save(teacher, self._folder / "parsing.nmst")
@@ -89,20 +93,20 @@ def teach(
     try:
         teaching = Teaching(folder, plan.threads)
         teaching.add_text(paragraphs)
-        return _taught(teaching, plan, data, encoder, silver)
+        return _run_steps(teaching, plan, data, encoder, silver)
     except BaseException:
         if not any(folder.glob("*.*")):  # no model or checkpoint, so nothing to resume
             shutil.rmtree(folder)
         raise
 
 
-def _taught(
+def _run_steps(
     teaching: Teaching, plan: Plan, data: Treebank, encoder: str, silver: Sequence[PathName]
 ) -> Bundle:
     if not teaching.word_estimate():
         raise InputError("--teach was given no text")
     teacher_plan = Plan("joint", {"encoder": encoder, "tokenizer": False}, plan.seed, plan.threads)
-    _announce(plan, teacher_plan, data, teaching.word_estimate())
+    _log_time_estimate(plan, teacher_plan, data, teaching.word_estimate())
     plan = replace(plan, paragraphs=teaching.sample())
     # Neither teacher may learn the dev set, which chooses between them and scores the student.
     held_out = replace(data, whole=None)
@@ -112,29 +116,31 @@ def _taught(
     if plain.tokenizer is None or plain.tokenizer.segmenter is None:
         raise InputError("--teach needs a tokenizer, and so `# text` or SpaceAfter in the treebank")
     log.info(f"step 2 of 4: a teacher on {encoder}")
-    teacher = replace(
-        teaching.trained("teacher", teacher_plan, held_out), tokenizer=plain.tokenizer
-    )
-    scores = [bundle.record["dev"]["LAS"] for bundle in (teacher, plain)]
-    log.info(f"dev LAS: {scores[0]:.2f} with the encoder, {scores[1]:.2f} without")
-    if scores[1] > scores[0]:
+    teacher = teaching.trained("teacher", teacher_plan, held_out)
+    teacher = replace(teacher, tokenizer=plain.tokenizer)
+    teacher_name = encoder
+    teacher_las, plain_las = teacher.record["dev"]["LAS"], plain.record["dev"]["LAS"]
+    log.info(f"dev LAS: {teacher_las:.2f} with the encoder, {plain_las:.2f} without")
+    if plain_las > teacher_las:
         log.info("the encoder does not help in this language, so the plain model teaches")
-        teacher, encoder = plain, "a plain model"
+        teacher, teacher_name = plain, "a plain model"
     log.info("step 3 of 4: the teacher parses the text")
-    data = replace(data, silver=read_silver([*silver, *teaching.silver(teacher)], data.train))
+    silver_paths = [*silver, *teaching.silver(teacher)]
+    data = replace(data, silver=read_silver(silver_paths, data.train))
     log.info("step 4 of 4: the student")
     student = teaching.trained(f"student-{data.silver_words}", plan, data)
-    return replace(student, record=student.record | {"teacher": encoder})
+    return replace(student, record=student.record | {"teacher": teacher_name})
 
 
-def _open_folder(folder: Path, run: str, resume: bool) -> None:
+def _open_folder(folder: Path, run_id: str, resume: bool) -> None:
+    """Creates the work folder, or checks that the one there is of this same run."""
     stamp = folder / "fingerprint"
     if stamp.exists():
         if not resume:
             raise InputError(
                 "an unfinished run is here; go on with --resume, or remove the folder", str(folder)
             )
-        if stamp.read_text() != run:
+        if stamp.read_text() != run_id:
             raise InputError(
                 "this unfinished run had other data or settings; repeat its command, "
                 "or remove the folder",
@@ -144,21 +150,22 @@ def _open_folder(folder: Path, run: str, resume: bool) -> None:
     if folder.exists() and any(folder.iterdir()):
         raise InputError("--teach needs this name for its work; move the folder", str(folder))
     folder.mkdir(exist_ok=True)
-    stamp.write_text(run)
+    stamp.write_text(run_id)
 
 
-def _announce(plan: Plan, teacher_plan: Plan, data: Treebank, text_words: int) -> None:
-    def passes(plan: Plan, silver: int = 0) -> int:
-        kind = model_class(plan.architecture, plan.settings)
+def _log_time_estimate(plan: Plan, teacher_plan: Plan, data: Treebank, text_words: int) -> None:
+    def words_over_all_epochs(plan: Plan, silver: int = 0) -> int:
+        config_type = model_class(plan.architecture, plan.settings).Config
         gold = data.train.word_count
-        return kind.Config.for_training(gold, plan.settings, silver).epochs * (gold + silver)
+        return config_type.for_training(gold, plan.settings, silver).epochs * (gold + silver)
 
     student_runs = 1 if data.whole is None else 2
+    student_words = student_runs * words_over_all_epochs(plan, text_words)
     seconds = (
-        (passes(plan) + student_runs * passes(plan, text_words)) / _LSTM_LEARNS
-        + passes(teacher_plan) / _ENCODER_LEARNS
-        + text_words / _ENCODER_PARSES
-    ) / plan.threads**_THREAD_GAIN
+        (words_over_all_epochs(plan) + student_words) / _LSTM_TRAINING_SPEED
+        + words_over_all_epochs(teacher_plan) / _ENCODER_TRAINING_SPEED
+        + text_words / _ENCODER_PARSING_SPEED
+    ) / plan.threads**_THREAD_EXPONENT
     log.info(
         f"teaching with about {text_words:,} words of text takes roughly "
         f"{max(round(seconds / 60), 1):,} minute(s); after Ctrl-C, --resume goes on"

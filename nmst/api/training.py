@@ -77,32 +77,33 @@ def train(
     chosen: dict[str, Any] = flags | dict(settings or {})
     old = None if init is None else _initial_model(init, arch, vectors)
     arch = old.architecture if old else arch or DEFAULT_ARCHITECTURE
-    kind = type(old.model) if old else model_class(arch, chosen)
+    model_type = type(old.model) if old else model_class(arch, chosen)
     plan = Plan(arch, chosen, seed, thread_count(threads), init=old)
-    _check_abilities(arch, kind, lexicon=lexicon, silver=silver, teach=teach)
+    _check_abilities(arch, model_type, lexicon=lexicon, silver=silver, teach=teach)
     _check_combination(output, folds, teach, chosen)
 
     paths = path_list(as_paths(files, "<train>"))
     dev = None if dev is None else as_path(dev, "<dev>")
     silver_paths = _files_of(path_list(as_paths(silver, "<silver>"))) if silver else []
     text_paths = _files_of(path_list(teach)) if teach else []
-    read = [*paths, *silver_paths, *text_paths, dev, vectors, lexicon]
-    read += pretrained_files(encoder or chosen.get("encoder"))
-    protect_inputs(output, [*read, init if is_stream(output) else None])
+    inputs = [*paths, *silver_paths, *text_paths, dev, vectors, lexicon]
+    inputs += pretrained_files(encoder or chosen.get("encoder"))
+    # A file is replaced only at the end, so it may be the --init model too.
+    protect_inputs(output, [*inputs, init if is_stream(output) else None])
     if checkpoint := checkpoint_path(output):
-        protect_inputs(checkpoint, [*read, init])
+        protect_inputs(checkpoint, [*inputs, init])
     # A bad setting is refused before any reading.
-    kind.Config.for_training(1, chosen, start=old.model.config if old else None)
-    _check_agreement(kind.Config.typed(flags), kind.Config.typed(chosen))
+    model_type.Config.for_training(1, chosen, start=old.model.config if old else None)
+    _check_agreement(model_type.Config.typed(flags), model_type.Config.typed(chosen))
 
     runs, folder = None, Path(f"{os.fspath(output)}.teaching")
     with open_output(output) as stream:
+        partial = Can.LEARN_PARTIAL_TREES in model_type.can
         data = read_treebank(
-            paths, dev, format,
-            partial=Can.LEARN_PARTIAL_TREES in kind.can, encoding=encoding, holds_out=not folds,
-        )  # fmt: skip
+            paths, dev, format, partial=partial, encoding=encoding, holds_out=not folds
+        )
         _warn_of_typos(data)
-        plan = _completed(plan, data, vectors, lexicon, encoding)
+        plan = _complete_plan(plan, data, vectors, lexicon, encoding)
         if old and plan.keeps_language and isinstance(old.model, Joint):
             data = with_missing_tags(data, old.model)
         if teach:
@@ -113,7 +114,8 @@ def train(
             if silver_paths:
                 data = replace(data, silver=read_silver(silver_paths, data.train))
             runs = Runs(plan, checkpoint, resume)
-            bundle = runs.finished_model(data, _cross_validate(runs, data, folds) if folds else [])
+            trials = _cross_validate(runs, data, folds) if folds else []
+            bundle = runs.finished_model(data, trials)
         replace(bundle, record=_with_language(bundle.record, data)).write(stream)
     if runs:
         runs.clean_up()
@@ -139,13 +141,13 @@ def _initial_model(init: PathName, arch: str | None, vectors: PathName | None) -
 
 
 def _check_abilities(
-    arch: str, kind: type[Model], *, lexicon: Any, silver: Any, teach: Any
+    arch: str, model_type: type[Model], *, lexicon: Any, silver: Any, teach: Any
 ) -> None:
-    if lexicon is not None and Can.TOKENISE not in kind.can:
+    if lexicon is not None and Can.TOKENISE not in model_type.can:
         raise UsageError(f"{arch} models find no lemmas, so --lexicon has no use")
-    if silver and Can.LEARN_PARTIAL_TREES not in kind.can:
+    if silver and Can.LEARN_PARTIAL_TREES not in model_type.can:
         raise UsageError(f"--silver needs an MST model (joint or edge-mlp), not {arch}")
-    if teach and Can.TOKENISE not in kind.can:
+    if teach and Can.TOKENISE not in model_type.can:
         raise UsageError(f"--teach needs a model that reads text (joint), not {arch}")
 
 
@@ -179,11 +181,11 @@ def _warn_of_typos(data: Treebank) -> None:
         log.warning(f"{len(typos):,} value(s) may be mistyped; `nmst check` lists their lines")
 
 
-def _completed(
+def _complete_plan(
     plan: Plan, data: Treebank, vectors: PathName | None, lexicon: PathName | None,
     encoding: str | None,
 ) -> Plan:  # fmt: skip
-    """With what has to be read, or depends on the treebank."""
+    """Adds the vectors and the lexicon, and whether the --init model is of another language."""
     counts = data.train.type_counts
     if vectors is not None:
         table = read_vectors(vectors).standardised()

@@ -11,43 +11,66 @@ from nmst.core.arrays import Array
 _WEIGHT = 2.0
 _FAR = 2  # for a head that is neither of a word's neighbours
 
-Text = Callable[[int], str]
+Text = Callable[[int], str]  # describes a word's context or annotation, for a message
 
 
 def inconsistencies(words: Words) -> Iterator[Doubts]:
-    forms, heads = words.spellings, words.head_words
-    steps, has_head = heads - np.arange(len(words)), words.heads >= 0
+    yield from _tag_variations(words)
+    yield _lemma_variation(words)
+    yield _label_variation(words)
+    yield from _head_variations(words)
 
-    def value_in(column: str, name: str) -> Text:
-        return lambda word: f"the {name} {words.value(column, word)}"
 
+def _tag_variations(words: Words) -> Iterator[Doubts]:
+    """The context is the word with its two neighbours."""
     trigrams = _ngrams(words, 1)
     for column, name in TAG_NAMES.items():
-        tags = words.hashes(column), value_in(column, name)
+        tags = words.hashes(column), _value_text(words, column, name)
         yield _variation(words, TAG, words.has("upos"), trigrams, tags)
 
-    form, lemma = (words.sentences.column(name).composed().hashes() for name in ("form", "lemma"))
-    tagged = combined(form, *map(words.hashes, TAG_NAMES)), lambda word: "this form with these tags"
-    has_lemma = words.has("lemma") & words.has("upos")
-    yield _variation(words, LEMMA, has_lemma, tagged, (lemma, value_in("lemma", "lemma")))
 
-    # The same two words, as far apart, and with the same word beside the dependent.
-    inner = np.where(steps > 0, _shifted(words, 1), _shifted(words, -1))
-    pairs = combined(forms, forms[heads], steps, inner), lambda word: "this pair of words"
-    labels = words.hashes("deprel"), value_in("deprel", "label")
-    yield _variation(words, ARC, words.has("deprel") & (words.heads > 0), pairs, labels)
+def _lemma_variation(words: Words) -> Doubts:
+    forms = words.sentences.column("form").composed().hashes()
+    lemmas = words.sentences.column("lemma").composed().hashes()
+    tagged_forms = combined(forms, *map(words.hashes, TAG_NAMES))
+    contexts = tagged_forms, lambda word: "this form with these tags"
+    outcomes = lemmas, _value_text(words, "lemma", "lemma")
+    return _variation(words, LEMMA, words.has("lemma") & words.has("upos"), contexts, outcomes)
+
+
+def _label_variation(words: Words) -> Doubts:
+    """The context is both words, their distance, and the dependent's neighbour towards the head."""
+    forms, heads = words.spellings, words.head_words
+    distances = heads - np.arange(len(words))
+    neighbours = np.where(distances > 0, _shifted(words, 1), _shifted(words, -1))
+    pairs = combined(forms, forms[heads], distances, neighbours), lambda word: "this pair of words"
+    labels = words.hashes("deprel"), _value_text(words, "deprel", "label")
+    return _variation(words, ARC, words.has("deprel") & (words.heads > 0), pairs, labels)
+
+
+def _head_variations(words: Words) -> Iterator[Doubts]:
+    """Copies of a sentence can be compared on any head, and five-grams on an adjacent one."""
+    forms, heads, has_head = words.spellings, words.head_words, words.heads >= 0
+    distances = heads - np.arange(len(words))
+    is_adjacent = abs(distances) == 1
 
     def head(word: int) -> str:
-        return f'the head "{words.value("form", heads[word])}"' if steps[word] else "no head"
+        return f'the head "{words.value("form", heads[word])}"' if distances[word] else "no head"
 
-    # Within a whole sentence any head can be compared, and within five words a neighbour can.
+    def adjacent_head(word: int) -> str:
+        return head(word) if is_adjacent[word] else "another head"
+
     sentence_of = np.arange(len(words.sentences)).repeat(words.sentences.lengths)
     sentence_keys = np.add.reduceat(combined(forms, words.ids, forms), words.sentences.offsets[:-1])
     copies = combined(sentence_keys[sentence_of], words.ids), lambda word: "the same sentence"
-    yield (in_copies := _variation(words, ARC, has_head, copies, (steps, head)))
-    is_near = abs(steps) == 1
-    near_heads = np.where(is_near, steps, _FAR), lambda w: head(w) if is_near[w] else "another head"
-    yield _variation(words, ARC, has_head & ~in_copies.reportable, _ngrams(words, 2), near_heads)
+    in_copies = _variation(words, ARC, has_head, copies, (distances, head))
+    yield in_copies
+    outcomes = np.where(is_adjacent, distances, _FAR), adjacent_head
+    yield _variation(words, ARC, has_head & ~in_copies.reportable, _ngrams(words, 2), outcomes)
+
+
+def _value_text(words: Words, column: str, name: str) -> Text:
+    return lambda word: f"the {name} {words.value(column, word)}"
 
 
 def _shifted(words: Words, step: int) -> Array:

@@ -18,10 +18,11 @@ from nmst.core.hashing import distinct
 from nmst.query.features import item_values
 from nmst.trees.violations import SPANS, Constraints, find_violations
 
-# Of the words in its context, at most this share may have as rare an outcome as a suspect's.
+# An outcome is evidence of an error if it and all rarer ones together have under the first share
+# of their context. Under the second, it can be reported with no other evidence.
 _SUSPECT_SHARE, _REPORTED_SHARE = 0.05, 0.005
-_RULE_SHARE = 0.9  # of the words must agree, for a breach to be listed by itself
-_MAX_ALIKE = 3  # an outcome with more uses than this is a practice, not a slip
+_RULE_SHARE = 0.9  # for that, this share of the context must also agree on one outcome
+_MAX_ALIKE = 3  # an outcome with more uses than this is a convention, not an error
 _MAX_FEATURES = 50
 _RARE_ROOTS = 0.02  # the share of sentences up to which several roots are a slip
 _SIDES = {1: "before their head", -1: "after their head", 0: "the root"}
@@ -54,9 +55,12 @@ def _arc_rules(words: Words) -> Iterator[Doubts]:
     side = Trait(sides, has_arc, lambda word: _SIDES[sides[word]])
 
     _, family = distinct(combined(words.first_words, words.heads, label.keys))
-    has_twin = np.bincount(family)[family] > 1
-    twin = _flag(
-        has_twin, has_head_word, "beside a sibling with that label", "without such a sibling"
+    has_same_sibling = np.bincount(family)[family] > 1
+    same_sibling = _flag(
+        has_same_sibling,
+        has_head_word,
+        "beside a sibling with that label",
+        "without such a sibling",
     )
     crossing = _flag(*_non_projective(words), "on a non-projective arc", "on a projective arc")
     has_dependents = np.zeros(len(words), bool)
@@ -73,7 +77,7 @@ def _arc_rules(words: Words) -> Iterator[Doubts]:
     yield _rule(ARC, 0.5, head_label, label)
     yield _rule(ARC, 0.9, label, side)
     yield _rule(ARC, 0.8, _together(label, tag, head_tag), side)
-    yield _rule(ARC, 1.6, label, twin)
+    yield _rule(ARC, 1.6, label, same_sibling)
     yield _rule(ARC, 2.2, label, crossing)
     yield _blaming_only_dependents(_rule(ARC, 0.7, label, dependents), words)
 

@@ -1,4 +1,4 @@
-"""All the checks together: a treebank's likely errors, likeliest first."""
+"""Adds up the evidence of all checks, and lists a treebank's likely errors, likeliest first."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -14,9 +14,9 @@ from nmst.checking.words import ARC, CERTAIN, LEMMA, TAG, TAG_NAMES, Doubts, Wor
 from nmst.core.sentences import Sentences
 from nmst.models.base import Can
 
-# Doubts that are each too weak to be listed are listed if their weights add up to this.
+# A word is listed if one check reports it, or if the weights from all checks add up to this.
 _LISTED_WEIGHT = 6.0
-_NAMED_WEIGHT = 1.0  # a weaker doubt is not worth a place in the message
+_NAMED_WEIGHT = 1.0  # a check with less weight is not given as a reason in the message
 _MAX_REASONS = 2
 
 
@@ -30,7 +30,7 @@ class Suspect(NamedTuple):
 
 
 def find_suspects(chunks: Iterable[Sentences], bundle: Bundle | None = None) -> list[Suspect]:
-    """With the opinion of an MST model, if one is given. Broken trees are passed over."""
+    """Also asks `bundle`, if it is an MST model. Sentences with invalid heads are skipped."""
     words = Words(list(chunks))
     if not len(words):
         return []
@@ -41,15 +41,15 @@ def find_suspects(chunks: Iterable[Sentences], bundle: Bundle | None = None) -> 
 
 
 def ranked_suspects(words: Words, opinions: Opinions) -> list[Suspect]:
-    """One for each word's arc, tag or lemma that is in doubt."""
+    """A word may be listed three times: for its arc, for its tags and for its lemma."""
     doubts = [*_typos(words), *opinions.doubts(), *broken_rules(words), *inconsistencies(words)]
     found = []
     for subject in (ARC, TAG, LEMMA):
-        own = [doubt for doubt in doubts if doubt.subject == subject]
-        totals = sum((doubt.weights for doubt in own), np.zeros(len(words)))
-        is_listed = np.logical_or.reduce([doubt.reportable for doubt in own])
-        for word in np.flatnonzero(is_listed | (totals >= _LISTED_WEIGHT)).tolist():
-            parts = [_annotation(words, word, subject), *_reasons(own, word)]
+        relevant = [doubt for doubt in doubts if doubt.subject == subject]
+        totals = sum((doubt.weights for doubt in relevant), np.zeros(len(words)))
+        is_reported = np.logical_or.reduce([doubt.reportable for doubt in relevant])
+        for word in np.flatnonzero(is_reported | (totals >= _LISTED_WEIGHT)).tolist():
+            parts = [_annotation(words, word, subject), *_reasons(relevant, word)]
             suspect = Suspect(words.source(word), words.line(word), "; ".join(parts))
             found.append((-totals[word], word, suspect))
     return [suspect for _, _, suspect in sorted(found)]
@@ -58,12 +58,13 @@ def ranked_suspects(words: Words, opinions: Opinions) -> list[Suspect]:
 def _typos(words: Words) -> Iterator[Doubts]:
     typos = find_typos(words.sentences)
     for column in dict.fromkeys(typo.column for typo in typos):
-        by_value = {typo.value: str(typo) for typo in typos if typo.column == column}
-        fields, field_of = words.sentences.column(column).distinct()
-        reasons = np.array([
-            "; ".join(by_value[value] for value in values_of(column, field) if value in by_value)
-            for field in fields.to_list()
-        ], object)[field_of]  # fmt: skip
+        messages = {typo.value: str(typo) for typo in typos if typo.column == column}
+        fields, field_of_word = words.sentences.column(column).distinct()
+        by_field = []
+        for field in fields.to_list():
+            mistyped = [value for value in values_of(column, field) if value in messages]
+            by_field.append("; ".join(messages[value] for value in mistyped))
+        reasons = np.array(by_field, object)[field_of_word]
         has_typo = reasons != ""
         subject = ARC if column == "deprel" else TAG
         yield Doubts(subject, CERTAIN * has_typo, has_typo, reasons.__getitem__)
@@ -80,10 +81,11 @@ def _annotation(words: Words, word: int, subject: str) -> str:
 
 
 def _reasons(doubts: list[Doubts], word: int) -> list[str]:
-    """The weightiest. One that is certain needs no support."""
+    """The reasons of the checks that are certain, or else of those with the most weight."""
     ranked = sorted(doubts, key=lambda doubt: -doubt.weights[word])
     if certain := [doubt for doubt in ranked if doubt.weights[word] >= CERTAIN]:
         return [doubt.reason(word) for doubt in certain]
     named = [d for d in ranked if d.reportable[word] or d.weights[word] >= _NAMED_WEIGHT]
     chosen = (named or ranked[:1])[:_MAX_REASONS]
-    return [doubt.reason(word) for doubt in doubts if doubt in chosen]  # a model's comes first
+    # In the order of `doubts`, so that a model's reason comes before those from counts.
+    return [doubt.reason(word) for doubt in doubts if doubt in chosen]

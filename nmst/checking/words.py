@@ -17,19 +17,19 @@ CERTAIN = 20.0  # the weight of a doubt that outranks those which rest on statis
 
 @dataclass(frozen=True, eq=False)
 class Doubts:
-    """What one check holds against each word's arc, tag or lemma."""
+    """One check's evidence that each word's arc, tag or lemma is wrong."""
 
-    subject: str
+    subject: str  # ARC, TAG or LEMMA
     weights: Array  # (W,) how far it raises the log-odds of an error; 0 if it has no doubt
     reportable: Array  # bool (W,): strong enough to be listed by itself
     reason: Callable[[int], str]  # for a word: what would be expected, and why
 
 
 class Words:
-    """All words of some files in one row. Sentences whose heads make no tree are left out."""
+    """The words of some files, as one sequence. Sentences with invalid heads are left out."""
 
     def __init__(self, chunks: Sequence[Sentences]):
-        self.chunks = [sound for chunk in chunks if len(sound := _sound_sentences(chunk))]
+        self.chunks = [valid for chunk in chunks if len(valid := _valid_sentences(chunk))]
 
     def __len__(self) -> int:
         return sum(chunk.word_count for chunk in self.chunks)
@@ -54,7 +54,7 @@ class Words:
 
     @cached_property
     def head_words(self) -> Array:
-        """Each word's head as a word of the row. A root, or a word with no head, has itself."""
+        """Each word's head as an index. A root, or a word with no head, has its own index."""
         return np.where(self.heads > 0, self.first_words + self.heads - 1, np.arange(len(self)))
 
     @cached_property
@@ -94,6 +94,6 @@ class Words:
         return np.cumsum([chunk.word_count for chunk in self.chunks])
 
 
-def _sound_sentences(chunk: Sentences) -> Sentences:
+def _valid_sentences(chunk: Sentences) -> Sentences:
     faults = head_faults(chunk, chunk.column("head").numbers(), partial=True)
     return chunk.select(np.setdiff1d(np.arange(len(chunk)), list(faults))) if faults else chunk

@@ -1,4 +1,4 @@
-"""Candidate arcs: pairs of words that a known path through the basic tree joins.
+"""Candidates for enhanced arcs: pairs of words joined in the basic tree by a path seen in training.
 
 A path leads from the dependent to the head, first up some arcs and then down others. Each step is
 a number, from `step_up` or `step_down`. The known paths form a trie, whose root is path 0.
@@ -39,7 +39,7 @@ class Candidates(NamedTuple):
     dependents: Array
     heads: Array
     paths: Array
-    vias: Array  # the node after the dependent on the path
+    vias: Array  # the node that the path's first step leads to
 
     def select(self, rows: Array | slice) -> "Candidates":
         return Candidates(*(column[rows] for column in self))
@@ -47,7 +47,7 @@ class Candidates(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Paths:
-    """Path 1 + L is the step up an arc with label L. Longer ones follow."""
+    """The trie. Path 1 + L is the single step up an arc with label L, and the others follow."""
 
     label_count: int  # with the one that stands for all unknown labels
     prefixes: Array  # for each path, the path without its last step
@@ -56,11 +56,13 @@ class Paths:
     @classmethod
     def of(cls, paths: Iterable[Path], label_count: int) -> "Paths":
         numbers: dict[Path, int] = {(): 0}
-        for path in [*((step_up(label),) for label in range(label_count)), *paths]:
+        basic_arcs = [(step_up(label),) for label in range(label_count)]
+        for path in [*basic_arcs, *paths]:
             for size in range(1, len(path) + 1):
                 numbers.setdefault(path[:size], len(numbers))
         prefixes = np.array([numbers[path[:-1]] for path in numbers], np.int32)
-        return cls(label_count, prefixes, np.array([(0, *path)[-1] for path in numbers], np.int32))
+        last_steps = np.array([path[-1] if path else 0 for path in numbers], np.int32)
+        return cls(label_count, prefixes, last_steps)
 
     def __len__(self) -> int:
         return len(self.prefixes)
@@ -81,7 +83,7 @@ class Paths:
 
     @cached_property
     def only_rises(self) -> Array:
-        """Which paths lead to an ancestor."""
+        """Which paths lead to an ancestor. Steps up come first, so the last step tells."""
         return self.last_steps % 2 == 0
 
     @cached_property
@@ -99,7 +101,7 @@ class Paths:
             count = _find(forest, word_count, *self._transitions, is_wanted, stack, found)
             if count <= size:
                 return found.select(slice(count))
-            size = count
+            size = count  # they did not fit, so search again with room for all
 
     def state(self) -> State:
         return State({}, {"prefixes": self.prefixes, "last_steps": self.last_steps})
@@ -114,7 +116,7 @@ class Paths:
 
 
 def path_between(forest: Forest, dependent: int, head: int) -> Path | None:
-    """None if it has over MAX_STEPS, or none."""
+    """None if the path is empty, or has more than MAX_STEPS."""
 
     def ancestors(node: int) -> list[int]:
         nodes = [node]
@@ -137,16 +139,19 @@ def _find(
     forest: Forest, word_count: int, transitions: Array, goes_down: Array, is_wanted: Array,
     stack: Array, found: Candidates,
 ) -> int:  # fmt: skip
-    """Walks from each word along the trie. Stores the candidates that fit, and counts them all."""
+    """A depth-first search from each word, through the tree and the trie together.
+
+    Stores as many candidates as `found` has room for, and gives the number of all.
+    """
     parents, labels, count = forest.parents, forest.labels, int64(0)
     for word in range(word_count):
         limit = count + MAX_CANDIDATES
         count = _store(found, count, word, parents[word], 1 + labels[word], parents[word])
-        height = _push(stack, int64(0), word, NO_NODE, 0, NO_NODE)
-        while height and count < limit:
-            height -= 1
-            node, previous = stack[height, 0], stack[height, 1]
-            path, via = stack[height, 2], stack[height, 3]
+        depth = _push(stack, int64(0), word, NO_NODE, 0, NO_NODE)
+        while depth and count < limit:
+            depth -= 1
+            node, previous = stack[depth, 0], stack[depth, 1]
+            path, via = stack[depth, 2], stack[depth, 3]
             is_basic = node == parents[word]
             if is_wanted[path] and not is_basic:
                 count = _store(found, count, word, node, path, via)
@@ -154,27 +159,23 @@ def _find(
             if parent != NO_NODE and parent != previous:
                 longer = transitions[path, step_up(labels[node])]
                 if longer:
-                    height = _push(stack, height, parent, node, longer, via if path else parent)
+                    depth = _push(stack, depth, parent, node, longer, via if path else parent)
             child = forest.first_children[node] if goes_down[path] else NO_NODE
             while child != NO_NODE:
                 longer = transitions[path, step_down(labels[child])]
                 if longer and child != previous:
-                    height = _push(stack, height, child, node, longer, via if path else child)
+                    depth = _push(stack, depth, child, node, longer, via if path else child)
                 child = forest.next_siblings[child]
     return count
 
 
 @inlined
-def _push(stack: Array, height: int, node: int, previous: int, path: int, via: int) -> int:
-    if height == len(stack):
-        return height
-    stack[height, 0], stack[height, 1], stack[height, 2], stack[height, 3] = (
-        node,
-        previous,
-        path,
-        via,
-    )
-    return height + 1
+def _push(stack: Array, depth: int, node: int, previous: int, path: int, via: int) -> int:
+    if depth == len(stack):
+        return depth
+    stack[depth, 0], stack[depth, 1] = node, previous
+    stack[depth, 2], stack[depth, 3] = path, via
+    return depth + 1
 
 
 @inlined

@@ -52,7 +52,7 @@ class Matches:
         lemma = self._agree(gold.lemma, system.lemma) | (self.aligned & gold.lacks_lemma)
         content = self._right_arc & gold.is_content
         children = self._agree(
-            hash_function_children(self._heads, gold.function, self._system_indices),
+            hash_function_children(self._heads, gold.function_hash, self._system_indices),
             system.function_children,
         )
         words = len(gold) + len(system)

@@ -48,8 +48,8 @@ ExtraColumn = Callable[[Sentences], Array]
 class Words:
     """W consecutive words, of whole tokens. Every array but `text` and `enhanced` is (W,).
 
-    Positions count bytes of the file's text: its tokens joined, without spaces, in NFD.
-    Indices count words from the start of the file. So neither changes when they are split.
+    A position is a byte offset into the file's text: its tokens joined, without spaces, in NFD.
+    An index counts words from the start of the file. So `split` changes neither.
     """
 
     source: str
@@ -74,9 +74,9 @@ class Words:
     label: Array  # str, as written
     relation: Array  # str: the label less its subtype
     is_content: Array
-    function: Array  # a hash of a function word's relation, UPOS and FEATS; else 0
+    function_hash: Array  # of a function word's relation, UPOS and FEATS; 0 for other words
     function_children: Array  # see `hash_function_children`
-    left_out: Array  # by the punctuation rule
+    left_out: Array  # true for the punctuation that `--punct` does not score
 
     def __len__(self) -> int:
         return len(self.index)
@@ -110,13 +110,13 @@ _COLUMNS = [field.name for field in fields(Words) if field.name not in _NOT_BY_W
 
 
 def to_words(
-    chunks: Iterable[Sentences], rule: str, extras: Mapping[str, ExtraColumn]
+    chunks: Iterable[Sentences], punct_rule: str, extras: Mapping[str, ExtraColumn]
 ) -> Iterator[Words]:
     """The chunks of one file, whose heads must make trees."""
     first_index = first_position = 0
     for sentences in chunks:
         _refuse_alternatives(sentences)
-        words = _reduce(sentences, first_index, first_position, rule, extras)
+        words = _chunk_words(sentences, first_index, first_position, punct_rule, extras)
         first_index += len(words)
         first_position += len(words.text)
         yield words
@@ -128,13 +128,14 @@ def names_of(strings: Strings) -> Array:
     return np.array(types.composed().to_list(), object)[indices]
 
 
-def hash_function_children(heads: Array, function: Array, identities: Array) -> Array:
-    """For each word of whole sentences, a hash of its function words and their analyses.
+def hash_function_children(heads: Array, function_hash: Array, identities: Array) -> Array:
+    """For MLAS: a hash of each word's children that are function words, with their analyses.
 
-    `heads` point into these arrays, or are negative.
+    The arrays cover whole sentences. `heads` point into them, or are negative. `identities` are
+    numbers that a gold word and the system word aligned with it share.
     """
-    children = np.flatnonzero((function != 0) & (heads >= 0))
-    values = _scramble(function[children] + _scramble(identities[children].astype(np.uint64)))
+    children = np.flatnonzero((function_hash != 0) & (heads >= 0))
+    values = _scramble(function_hash[children] + _scramble(identities[children].astype(np.uint64)))
     totals = np.zeros(len(heads), np.uint64)
     np.add.at(totals, heads[children], values)
     return totals
@@ -145,11 +146,11 @@ def arc_keys(dependents: Array, heads: Array, label_hashes: Array) -> Array:
     return _scramble(pairs) + label_hashes
 
 
-def _reduce(
+def _chunk_words(
     sentences: Sentences,
     first_index: int,
     first_position: int,
-    rule: str,
+    punct_rule: str,
     extras: Mapping[str, ExtraColumn],
 ) -> Words:
     count, lengths, offsets = sentences.word_count, sentences.lengths, sentences.offsets
@@ -158,7 +159,8 @@ def _reduce(
     opens_sentence[offsets[:-1]] = True
 
     tokens, forms, opens_token, in_multiword = _tokens(sentences)
-    text, bounds = Strings.joined(tokens).data, first_position + offsets_of(tokens.sizes)
+    text = Strings.joined(tokens).data
+    bounds = first_position + offsets_of(tokens.sizes)
     token_of = np.cumsum(opens_token) - 1
     end = bounds[token_of + 1]
 
@@ -170,8 +172,10 @@ def _reduce(
 
     upos = _hashes(sentences.column("upos"))
     feats = _hashes(sentences.column("feats"), _universal_features)
-    function = _scramble(_scramble(Strings.from_list(relations).hashes())[label_of] + upos) + feats
-    function[np.array([name not in _FUNCTION_LABELS for name in relations])[label_of]] = 0
+    relation_hashes = _scramble(Strings.from_list(relations).hashes())[label_of]
+    is_function = np.array([name in _FUNCTION_LABELS for name in relations])[label_of]
+    function_hash = _scramble(relation_hashes + upos) + feats
+    function_hash[~is_function] = 0
     return Words(
         source=sentences.source,
         text=text,
@@ -195,9 +199,9 @@ def _reduce(
         label=np.array(labels, object)[label_of],
         relation=np.array(relations, object)[label_of],
         is_content=np.array([name in _CONTENT_LABELS for name in relations])[label_of],
-        function=function,
-        function_children=hash_function_children(heads, function, index),
-        left_out=punctuation.left_out(sentences, rule),
+        function_hash=function_hash,
+        function_children=hash_function_children(heads, function_hash, index),
+        left_out=punctuation.left_out(sentences, punct_rule),
     )
 
 
@@ -217,7 +221,7 @@ def _enhanced_arcs(sentences: Sentences, first_index: int) -> Array:
 
 
 def _tokens(sentences: Sentences) -> tuple[Strings, Strings, Array, Array]:
-    """Each token's text; and for each word its form, if it opens a token, if it shares one."""
+    """The text of each token, and three columns of `Words`: form, opens_token and in_multiword."""
     multiwords, count = sentences.multiwords, sentences.word_count
     depth = np.zeros(count + 1, np.int64)
     depth[multiwords.firsts] += 1
@@ -228,13 +232,14 @@ def _tokens(sentences: Sentences) -> tuple[Strings, Strings, Array, Array]:
 
     # NFD, unlike NFC, is the same wherever the text is cut into tokens.
     written = Strings.concatenate([sentences.column("form"), multiwords.form])
-    spaced = written.map(lambda text: unicodedata.normalize("NFD", text))
-    bare = spaced.map(lambda text: _SPACES.sub("", text))
-    bare = bare.replaced(bare.sizes == 0, spaced)  # a token must have a span
-    rows = np.arange(count)
-    rows[multiwords.firsts] = count + np.arange(len(multiwords.firsts))
-    forms = bare[:count].replaced(in_multiword, spaced[:count])
-    return bare[rows[opens_token]], forms, opens_token, in_multiword
+    with_spaces = written.map(lambda text: unicodedata.normalize("NFD", text))
+    spaceless = with_spaces.map(lambda text: _SPACES.sub("", text))
+    spaceless = spaceless.replaced(spaceless.sizes == 0, with_spaces)  # a token must have a span
+    forms = spaceless[:count].replaced(in_multiword, with_spaces[:count])
+    # The text of a multiword token is in the rows after those of the words.
+    token_rows = np.arange(count)
+    token_rows[multiwords.firsts] = count + np.arange(len(multiwords.firsts))
+    return spaceless[token_rows[opens_token]], forms, opens_token, in_multiword
 
 
 def _hashes(column: Strings, convert: Callable[[str], str] = str) -> Array:
@@ -256,10 +261,11 @@ def _scramble(values: Array) -> Array:
 
 
 def _refuse_alternatives(sentences: Sentences) -> None:
-    for first_word in sentences.offsets[sentences.comments.holding(_SECOND_RANK)]:
+    first_words = sentences.offsets[sentences.comments.holding(_SECOND_RANK)]
+    if len(first_words):
         raise InputError(
             "this sentence has '# rank = 2', but eval scores one tree for each sentence: "
             "parse without --kbest",
             sentences.source,
-            int(sentences.lines[first_word]),
+            int(sentences.lines[first_words[0]]),
         )

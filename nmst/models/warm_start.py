@@ -1,10 +1,10 @@
-"""The first weights of a label or tag that fine-tuning adds.
+"""Initial output weights for the labels and tags that fine-tuning adds.
 
-Zeros will not do: a trained model may score every other class below zero. A new class starts as
-a copy of the class that the model gives its words now, made as much weaker as it is rarer.
+Zeros would be a bad start, since a trained model may score every old class below zero. So a new
+class starts as a copy of the old class that the model most often predicts for its words. The rarer
+the new class is, compared with that old one, the more the copy is scaled down.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,14 +17,16 @@ from nmst.decoding.labels import Labels
 from nmst.formats.conll.corpus import Corpus
 
 _SAMPLE_WORDS = 20_000
-_PRIOR_USES = 5  # of the old class, so that a few examples cannot oust it
-_USUAL_MARGIN = 8  # by which the best class outscores the mean, in nats
+_PRIOR_USES = 5  # added to the old class's count, so that a few examples cannot displace it
+_USUAL_MARGIN = 8  # nats by which the best class usually outscores the mean class
+_MAX_BOOST = 0.1  # a copy is at most this much stronger than the old class
 
 
 def predict(model: Any, sentences: Sentences) -> Columns:
-    predictor, runs = model.predictor(), minibatches(sentences, model.word_cost)
-    parts: Sequence[dict[str, Strings]] = [
-        predictor.predict(model.encode(run, gold=False)) for run in runs
+    predictor = model.predictor()
+    parts: list[dict[str, Strings]] = [
+        predictor.predict(model.encode(minibatch, gold=False))
+        for minibatch in minibatches(sentences, model.word_cost)
     ]
     columns = {name: Strings.concatenate([part[name] for part in parts]) for name in parts[0]}
     return Columns(columns | {"form": sentences.column("form")})
@@ -36,27 +38,30 @@ def sample_and_predictions(model: Any, train: Corpus) -> tuple[Sentences, Column
 
 
 def new_class_weights(weights: Array, count: int, gold: Array, predicted: Array) -> Array:
-    """Rows for `count` classes, numbered after those of `weights`, from the classes of some words.
+    """Gives a row of weights for each of `count` new classes.
 
-    A class that none of these words has is the mean of all, which never wins.
+    `weights` has a row for each old class, and the new classes are numbered after those. `gold`
+    and `predicted` are the classes of some sample words. A new class that is not in the sample
+    gets the mean of the old rows, so it is never the best.
     """
     mean, old_count = weights.mean(axis=0), len(weights)
     rows = np.tile(mean, (count, 1))
     for new in np.unique(gold[gold >= old_count]):
-        guesses = np.bincount(predicted[gold == new])
-        source = guesses.argmax()
-        kept = np.count_nonzero((predicted == source) & (gold == source))
-        log_odds = np.log(guesses[source] / (kept + _PRIOR_USES))
-        strength = 1 + np.clip(log_odds / _USUAL_MARGIN, -1, 0.1)
-        rows[new - old_count] += strength * (weights[source] - mean)
+        confusions = np.bincount(predicted[gold == new])
+        old = confusions.argmax()
+        still_right = np.count_nonzero((predicted == old) & (gold == old))
+        log_odds = np.log(confusions[old] / (still_right + _PRIOR_USES))
+        scale = 1 + np.clip(log_odds / _USUAL_MARGIN, -1, _MAX_BOOST)
+        rows[new - old_count] += scale * (weights[old] - mean)
     return rows
 
 
 def start_new_labels(
-    matrix: Array, bias: Array, grown: Labels, old_count: int, gold: Columns, predicted: Columns
+    matrix: Array, bias: Array, labels: Labels, old_count: int, gold: Columns, predicted: Columns
 ) -> None:
-    """Fills the columns that an output layer, (D, L) and (L,), has gained."""
+    """Fills in the output layer, (D, L) and (L,), for the `labels` after the first `old_count`."""
     weights = np.vstack([matrix, bias]).T[:old_count]
-    ids = (grown.vocab.ids(words.column("deprel")) for words in (gold, predicted))
-    rows = new_class_weights(weights, len(grown) - old_count, *ids)
+    gold_ids = labels.vocab.ids(gold.column("deprel"))
+    predicted_ids = labels.vocab.ids(predicted.column("deprel"))
+    rows = new_class_weights(weights, len(labels) - old_count, gold_ids, predicted_ids)
     matrix[:, old_count:], bias[old_count:] = rows[:, :-1].T, rows[:, -1]

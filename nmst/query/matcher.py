@@ -1,7 +1,8 @@
-"""Finds the matches of a request in a chunk.
+"""Finds the matches of a Grew request in a chunk of sentences.
 
-What a clause asks of one word or arc is worked out for the whole chunk, as a mask. The kernel in
-`backtracking.py` then tries the combinations that the masks leave, a sentence at a time.
+A condition on a single word or arc is computed for the whole chunk, as a boolean mask. The kernel
+in `backtracking.py` then binds the request's variables, which the code calls names, to the words
+that the masks allow.
 """
 
 from collections.abc import Iterator
@@ -18,18 +19,18 @@ from nmst.query.plan import ANCESTOR, Plan, WordFilter
 from nmst.query.request import Edge, Feature, Node, Request, Values
 
 MAX_MATCHES = 100_000  # in one sentence
-_BATCH_WORDS = 1 << 19  # in the sentences of a batch's matches, which bounds what is written
+_BATCH_WORDS = 1 << 19  # the total length of the sentences of one batch of matches
 
 
 class Matches(NamedTuple):
     """M matches of K names, in the order of the text."""
 
-    sentences: Array  # (M,)
-    words: Array  # (M, K), counted through the chunk, or ROOT
+    sentences: Array  # (M,) indices into the chunk's sentences
+    words: Array  # (M, K) indices into the chunk's words, or ROOT
 
 
 class Matcher:
-    """Threads may share it."""
+    """A compiled request. Threads may share it."""
 
     def __init__(self, request: Request):
         self._plan = Plan.of(request)
@@ -39,15 +40,16 @@ class Matcher:
         self.uses_tree = any(test[0] == ANCESTOR for test in self._plan.tests)
 
     def find(self, chunk: Chunk) -> Iterator[Matches]:
-        """In batches of bounded size, none empty."""
-        sentences, masks = chunk.sentences, _Masks(chunk)
-        graph, tests = self._graph(chunk), masks.for_plan(self._plan)
+        """Gives the matches in batches of bounded size, none of them empty."""
+        sentences = chunk.sentences
+        graph, masks = self._graph(chunk), _Masks(chunk).for_plan(self._plan)
+        # The kernel returns when fewer than MAX_MATCHES rows are free, so it needs some extra.
         found = np.empty((MAX_MATCHES + MAX_MATCHES // 10, 1 + len(self.names)), np.int32)
-        ids = np.zeros(self._plan.slot_count + 1, np.int64)
+        scratch = np.zeros(self._plan.slot_count + 1, np.int64)
         sentence = 0
         while sentence < len(sentences):
             count, sentence, gave_up = backtracking.find_matches(
-                self._tables, graph, tests, sentence, MAX_MATCHES, ids, found
+                self._tables, graph, masks, sentence, MAX_MATCHES, scratch, found
             )
             yield from self._batches(found[:count], chunk)
             if gave_up:
@@ -69,10 +71,12 @@ class Matcher:
         return chunk.sentences.offsets, heads, arc_offsets, arc_heads
 
     def _batches(self, found: Array, chunk: Chunk) -> Iterator[Matches]:
-        """A row of `found` is a sentence, and the ID of the word in each slot."""
+        """A row of `found` has a sentence's index, and then the words' IDs in binding order."""
         if not len(found):
             return
-        found = found[:, [0, *(1 + slot for slot in self._plan.slots)]].astype(np.int64)
+        # Put the columns in the order of the names, and sort the matches by that order.
+        columns = [0, *(1 + slot for slot in self._plan.slots)]
+        found = found[:, columns].astype(np.int64)
         if self._plan.slots != sorted(self._plan.slots):
             found = found[np.lexsort(found.T[::-1])]
         sentences, ids = found[:, 0], found[:, 1:]
@@ -83,7 +87,7 @@ class Matcher:
 
 
 class _Masks:
-    """A mask of words goes on after them, with an entry for each sentence's ROOT."""
+    """A word mask has an entry for each word of the chunk, and then one for each ROOT."""
 
     def __init__(self, chunk: Chunk):
         self._chunk, self._word_count = chunk, chunk.sentences.word_count
@@ -108,25 +112,28 @@ class _Masks:
         mask[self._word_count :] = word_filter.may_be_root
         for clause in word_filter.clauses:
             if isinstance(clause, Node):
-                mask &= np.logical_or.reduce([self._having(each) for each in clause.alternatives])
+                mask &= np.logical_or.reduce(
+                    [self._with_features(each) for each in clause.alternatives]
+                )
             else:
-                mask &= self._ends(clause, is_head=clause.head == word_filter.name)
+                mask &= self._arc_ends(clause, is_head=clause.head == word_filter.name)
         return mask
 
-    def _having(self, features: tuple[Feature, ...]) -> Array:
+    def _with_features(self, features: tuple[Feature, ...]) -> Array:
         mask = np.ones(self._size, bool)
         for feature in features:
             strings = self._chunk.values(feature.key)
-            if feature.values is None:
+            if feature.values is None:  # `!Person`: the word must lack the feature
                 mask[: self._word_count] &= strings.sizes == 0
             else:
                 mask[: self._word_count] &= accepted(strings, feature.values)
                 mask[self._word_count :] = False
         return mask
 
-    def _ends(self, edge: Edge, is_head: bool) -> Array:
-        """The heads, or the dependents, of the arcs with such a label."""
-        arcs, (chosen,) = self._chunk.arcs, self._labelled(edge.labels).nonzero()
+    def _arc_ends(self, edge: Edge, is_head: bool) -> Array:
+        """A mask of the heads, or of the dependents, of the arcs whose label fits the edge."""
+        arcs = self._chunk.arcs
+        chosen = np.flatnonzero(self._labelled(edge.labels))
         words = arcs.dependents[chosen]
         if is_head:
             heads, sentences = arcs.heads[chosen], self._chunk.sentence_of[words]
@@ -142,9 +149,10 @@ class _Masks:
         return self._arcs[labels]
 
     def _hashes(self, key: str) -> Array:
-        """0 for a missing value."""
+        """The hash of each word's value. It is 0 for a missing value, and for ROOT."""
         strings = self._chunk.values(key)
-        return np.pad(strings.hashes() * (strings.sizes > 0), (0, self._size - len(strings)))
+        hashes = strings.hashes() * (strings.sizes > 0)
+        return np.pad(hashes, (0, len(self._chunk.sentences)))
 
 
 def _table(rows: list[Array], dtype: type) -> Array:

@@ -44,10 +44,10 @@ def augmented(
     is_first[sentences.offsets[:-1]] = is_last[sentences.offsets[1:] - 1] = True
     forms = sentences.column("form")
     is_short = _where(forms, lambda form: len(form) <= _SHORT_WORD)
-    stays_small = is_short & ~is_first & keeps_short_words[sentence_ids]
-    stays_small[sentences.multiwords.lasts] = True  # such as `n't`, which has no capital of its own
+    keeps_case = is_short & ~is_first & keeps_short_words[sentence_ids]
+    keeps_case[sentences.multiwords.lasts] = True  # such as `n't`, which has no capital of its own
     forms = _converted(forms, upper[sentence_ids], str.upper)
-    forms = _converted(forms, title[sentence_ids] & ~stays_small, _with_capital)
+    forms = _converted(forms, title[sentence_ids] & ~keeps_case, _with_capital)
     forms = _converted(forms, lower[sentence_ids], str.lower)
 
     heads = sentences.column("head").numbers()
@@ -132,14 +132,14 @@ def _renumbered_deps(
     arcs = read_deps(old)
     starts = old.offsets[:-1].repeat(old.lengths)[arcs.dependents]
     heads = np.where(arcs.heads > 0, new_ids[starts + arcs.heads - 1], 0)
-    is_left = (arcs.heads == 0) | (heads > 0)
-    is_left &= (new.lengths != old.lengths).repeat(old.lengths)[arcs.dependents]
+    survives = (arcs.heads == 0) | (heads > 0)
+    survives &= (new.lengths != old.lengths).repeat(old.lengths)[arcs.dependents]
 
     by_source: dict[int, list[str]] = {}
     columns = (
-        arcs.dependents[is_left].tolist(),
-        heads[is_left].tolist(),
-        arcs.labels[is_left].to_list(),
+        arcs.dependents[survives].tolist(),
+        heads[survives].tolist(),
+        arcs.labels[survives].to_list(),
     )
     for source, head, label in zip(*columns, strict=True):
         by_source.setdefault(source, []).append(f"{head}:{label}")

@@ -1,4 +1,4 @@
-"""Fits the temperatures that make a model's probabilities true."""
+"""Temperature scaling, which calibrates the probabilities of a model's heads and labels."""
 
 from collections.abc import Callable
 from typing import cast
@@ -29,14 +29,14 @@ def calibrate(model: Model, dev: Sentences) -> Temperatures:
     stride = dev.word_count // _CALIBRATION_WORDS + 1
     parses: list[tuple[Batch, Array, Array, Array]] = []
     heads_right, label_scores, gold_labels = [], [], []
-    for run in minibatches(dev.select(usable[::stride]), model.word_cost):
-        batch, gold = model.encode(run, gold=False), labels.gold(run)
+    for minibatch in minibatches(dev.select(usable[::stride]), model.word_cost):
+        batch, gold = model.encode(minibatch, gold=False), labels.gold(minibatch)
         scores = predictor.score(batch)
         heads = best_trees(scores.arcs, batch.offsets, labels.single_root)
         annotated, right = gold["head"] >= 0, heads[batch.words] == gold["head"]
         parses.append((batch, scores.arcs, heads, batch.words[annotated]))
         heads_right.append(right[annotated])
-        labelled = right & ~run.column("deprel").is_blank()
+        labelled = right & ~minibatch.column("deprel").is_blank()
         label_scores.append(
             predictor.label_scores(scores, batch.words, heads[batch.words])[labelled]
         )
@@ -45,8 +45,9 @@ def calibrate(model: Model, dev: Sentences) -> Temperatures:
     def head_probabilities(temperature: float) -> Array:
         found = []
         for batch, arcs, heads, rows in parses:
-            _, shares = marginals(arcs / np.float32(temperature), batch.offsets, labels.single_root)
-            found.append(arc_scores(shares, batch.offsets, heads)[rows])
+            scaled = arcs / np.float32(temperature)
+            _, probabilities = marginals(scaled, batch.offsets, labels.single_root)
+            found.append(arc_scores(probabilities, batch.offsets, heads)[rows])
         return np.concatenate(found)
 
     by_label = np.concatenate(label_scores)

@@ -1,4 +1,4 @@
-"""The file beside the model that lets a broken run go on from where it was saved."""
+"""The checkpoint file, from which `--resume` continues an interrupted run."""
 
 import hashlib
 import logging
@@ -34,7 +34,7 @@ def checkpoint_path(output: PathName) -> Path | None:
 
 
 class Checkpoint:
-    """`identity` names all that the run depends on, in words for the user."""
+    """`identity` has everything that the run depends on, under keys that the user may be shown."""
 
     def __init__(self, path: Path | None, trainer: Trainer, identity: dict[str, Any]):
         self._path = path
@@ -47,7 +47,7 @@ class Checkpoint:
         elif resume:
             archive.load(self._path, _KIND, self._restore)
             progress = self._trainer.progress
-            steps = f" and {progress.step:,} steps" * bool(progress.step)
+            steps = f" and {progress.step:,} steps" if progress.step else ""
             log.info(f"resuming after epoch {progress.epoch}{steps}")
         else:
             log.warning(f"starting anew; with --resume, the run in {self._path} would go on")
@@ -58,6 +58,7 @@ class Checkpoint:
         progress = self._trainer.progress
         meta = {key: value for key, value in vars(progress).items() if key != "best_weights"}
         state = State(meta | {"identity": self._identity}, dict(self._live_arrays()))
+        # Otherwise the best weights are the current ones, and are not written twice.
         if progress.step or progress.best_epoch != progress.epoch:
             state.put_part("best", State({}, progress.best_weights))
         with open_output(self._path) as stream:

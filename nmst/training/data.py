@@ -26,9 +26,9 @@ from nmst.words.cleaning import cleaned_columns
 _LISTED_FAULTS = 20
 _TINY_WORDS = 10_000  # a treebank with fewer has no sentence to spare, and is quickly trained twice
 _TRIAL_FOLDS = 5  # of which a tiny treebank sets one aside
-_LEAST_FOR_A_TRIAL = 10  # sentences
+_MIN_TRIAL_SENTENCES = 10
 _HELD_OUT_STRIDE, _MAX_HELD_OUT = 20, 1000  # in sentences, for a larger treebank
-_MOST_REPEATED = 0.3  # of the dev words. Greetings and headings recur in any treebank
+_MAX_OVERLAP = 0.3  # of the dev words. Some is normal: greetings and headings recur
 
 log = logging.getLogger(__name__)
 
@@ -38,9 +38,10 @@ class Treebank:
     train: Corpus
     dev: Sentences | None  # without one, the last epoch is kept
     files: list[dict[str, Any]]  # name and size of each training file
-    annotated: Array  # the sentences of `train` that have arcs
+    annotated: Array  # the indices of the sentences of `train` that have arcs
     silver: Corpus | None = None
-    whole: Corpus | None = None  # train and dev, if the final model is to learn from both
+    # Train and dev together, if `dev` is only for a trial run and the final run learns from both.
+    whole: Corpus | None = None
 
     @property
     def silver_words(self) -> int:
@@ -48,26 +49,29 @@ class Treebank:
 
 
 class _Faults:
+    """Counts the bad sentences, and keeps the errors of the first ones."""
+
     def __init__(self) -> None:
         self.first: list[InputError] = []
         self.count = 0
 
     def add(self, error: InputError) -> None:
         self.count += 1
-        # A chunk's faults of layout come before its faults of heads, so keep spares to sort.
+        # Errors do not arrive in the order of their lines, so keep more than will be listed.
         if len(self.first) < 100 * _LISTED_FAULTS:
             self.first.append(error)
 
-    def check(self) -> None:
+    def raise_if_any(self) -> None:
         if not self.count:
             return
         sources = list(dict.fromkeys(error.source for error in self.first))
         self.first.sort(key=lambda error: (sources.index(error.source), error.line or 0))
         first, *others = self.first[:_LISTED_FAULTS]
         lines = [first.cause, *map(str, others)]
-        if others:
-            shown = f"; the first {_LISTED_FAULTS} are listed" * (self.count > _LISTED_FAULTS)
-            lines.append(f"{self.count:,} bad sentences{shown}")
+        if self.count > _LISTED_FAULTS:
+            lines.append(f"{self.count:,} bad sentences; the first {_LISTED_FAULTS} are listed")
+        elif others:
+            lines.append(f"{self.count:,} bad sentences")
         raise InputError("\n".join(lines), first.source, first.line)
 
 
@@ -80,11 +84,13 @@ def read_treebank(
     encoding: str | None = None,
     holds_out: bool = True,
 ) -> Treebank:
-    """With `partial`, words may lack HEAD or DEPREL. Raises one error that lists all faults.
+    """Reads the training and dev files. Raises one error that lists their bad sentences.
 
-    With `holds_out`, some sentences stand in for a missing dev file.
+    With `partial`, words may lack HEAD or DEPREL. With `holds_out` and no `dev`, some training
+    sentences are set aside as the dev set.
     """
-    faults, roots, sizes, has_arcs = _Faults(), RootCount(), [], []
+    faults, roots = _Faults(), RootCount()
+    sizes, has_arcs = [], []
 
     def chunks() -> Iterator[Sentences]:
         for path in paths:
@@ -99,25 +105,29 @@ def read_treebank(
 
     train = Corpus(chunks())
     dev_chunks = [] if dev is None else list(_read(dev, format, encoding, partial, faults))
-    faults.check()
-    kept = _without_huge(train, source_name(paths[0]))
-    kept = np.setdiff1d(kept, roots.strays())
-    train, annotated = train.subset(kept), np.flatnonzero(np.concatenate(has_arcs)[kept])
-    _report_gaps(train.type_counts)
+    faults.raise_if_any()
+    kept = _short_enough(train, source_name(paths[0]))
+    kept = np.setdiff1d(kept, roots.sentences_to_drop())
+    train = train.subset(kept)
+    annotated = np.flatnonzero(np.concatenate(has_arcs)[kept])
+    _report_partial_trees(train.type_counts)
     data = Treebank(train, None, sizes, annotated)
     if dev is None:
         return _with_held_out(data) if holds_out else data
     dev_sentences = Sentences.concatenate(dev_chunks)
-    _refuse_repeats(train, dev_sentences, source_name(dev))
+    _refuse_overlap(train, dev_sentences, source_name(dev))
     return replace(data, dev=dev_sentences)
 
 
 def _read(
     path: PathName, format: str | None, encoding: str | None, partial: bool, faults: _Faults
 ) -> Iterator[Sentences]:
-    faults_before, has_arcs, line, head_errors = faults.count, False, None, _Faults()
+    faults_before, has_arcs, first_line = faults.count, False, None
+    # Kept apart, so that a file with no heads at all gets one error, not one for each sentence.
+    head_errors = _Faults()
     for chunk in read_file(path, format, faults.add, encoding=encoding):
-        heads, line = chunk.column("head"), line or int(chunk.lines[0])
+        first_line = first_line or int(chunk.lines[0])
+        heads = chunk.column("head")
         has_arcs = has_arcs or not heads.is_blank().all()
         for fault in head_faults(chunk, heads.numbers(), partial=partial).values():
             head_errors.add(fault)
@@ -125,13 +135,14 @@ def _read(
     if has_arcs:
         faults.first += head_errors.first
         faults.count += head_errors.count
-    elif line:
-        faults.add(InputError("no HEAD, here or on any other word", source_name(path), line))
+    elif first_line:
+        faults.add(InputError("no HEAD, here or on any other word", source_name(path), first_line))
     elif faults.count == faults_before:
         faults.add(InputError("no sentences", source_name(path)))
 
 
-def _without_huge(train: Corpus, source: str) -> Array:
+def _short_enough(train: Corpus, source: str) -> Array:
+    """The indices of the sentences that are not too long to train on."""
     kept = np.flatnonzero(train.lengths <= MAX_MATRIX_WORDS)
     if not len(kept):
         cause = f"every sentence has over {MAX_MATRIX_WORDS:,} words, the limit for training"
@@ -141,24 +152,23 @@ def _without_huge(train: Corpus, source: str) -> Array:
     return kept
 
 
-def _report_gaps(train: TypeCounts) -> None:
-    heads, labels = (
-        train.counts @ (train.sides < 0),
-        train.counts @ train.column("deprel").is_blank(),
-    )
-    if heads or labels:
+def _report_partial_trees(train: TypeCounts) -> None:
+    without_head = train.counts @ (train.sides < 0)
+    without_label = train.counts @ train.column("deprel").is_blank()
+    if without_head or without_label:
         log.info(
-            f"partial trees: of {train.counts.sum():,.0f} words, {heads:,.0f} have no HEAD "
-            f"and {labels:,.0f} no DEPREL; training leaves those open"
+            f"partial trees: of {train.counts.sum():,.0f} words, {without_head:,.0f} have no HEAD "
+            f"and {without_label:,.0f} no DEPREL; training leaves those open"
         )
 
 
 def _with_held_out(data: Treebank) -> Treebank:
     whole, annotated = data.train, data.annotated
-    if len(annotated) < _LEAST_FOR_A_TRIAL:
+    if len(annotated) < _MIN_TRIAL_SENTENCES:
         log.info("no --dev, and too few sentences to set any aside: dev scores are on TRAIN itself")
         return data
-    if is_tiny := whole.lengths[annotated].sum() < _TINY_WORDS:
+    is_tiny = whole.lengths[annotated].sum() < _TINY_WORDS
+    if is_tiny:
         held = annotated[split_folds(len(annotated), _TRIAL_FOLDS)[-1]]
     else:
         stride = min(max(_HELD_OUT_STRIDE, len(annotated) // _MAX_HELD_OUT), len(annotated))
@@ -175,10 +185,10 @@ def _with_held_out(data: Treebank) -> Treebank:
     )
 
 
-def _refuse_repeats(train: Corpus, dev: Sentences, source: str) -> None:
-    learned = np.concatenate([sentence_keys(window) for window in train.windows()])
-    is_repeat = np.isin(sentence_keys(dev), learned)
-    if dev.lengths[is_repeat].sum() > _MOST_REPEATED * dev.word_count:
+def _refuse_overlap(train: Corpus, dev: Sentences, source: str) -> None:
+    train_keys = np.concatenate([sentence_keys(window) for window in train.windows()])
+    is_repeat = np.isin(sentence_keys(dev), train_keys)
+    if dev.lengths[is_repeat].sum() > _MAX_OVERLAP * dev.word_count:
         raise InputError(
             f"{is_repeat.sum():,} of its {len(dev):,} sentences are in the training data too, "
             "which would make the scores and the probabilities too high; give other sentences, "

@@ -21,7 +21,9 @@ _Z = 1.96  # for 95% of a normal distribution
 
 @dataclass(frozen=True)
 class Tally:
-    counts: dict[str, Array]  # for each score, (B, 2): a sentence's right and scored words
+    """For each metric, a row for each sentence: how many words are right, and how many scored."""
+
+    counts: dict[str, Array]
 
     @classmethod
     def joined(cls, tallies: Sequence["Tally"]) -> "Tally":
@@ -29,9 +31,13 @@ class Tally:
         return cls({name: np.vstack([tally.counts[name] for tally in tallies]) for name in names})
 
     def scores(self) -> dict[str, float]:
-        """Accuracies in per cent, over annotated words, with label subtypes cut."""
+        """Accuracies in per cent, over annotated words, ignoring label subtypes."""
         totals = {name: counts.sum(axis=0).tolist() for name, counts in self.counts.items()}
-        return {name: round(100 * right / of, 2) for name, (right, of) in totals.items() if of}
+        return {
+            name: round(100 * right / scored, 2)
+            for name, (right, scored) in totals.items()
+            if scored
+        }
 
     def summary(self) -> dict[str, float]:
         """The size of the dev set, and half the width of a 95% interval for its LAS."""
@@ -43,17 +49,19 @@ class Tally:
 class DevSet:
     def __init__(self, model: Model, sentences: Sentences):
         self._model = model
-        runs = minibatches(sentences, model.word_cost)
-        self._runs = [(run, model.encode(run, gold=False)) for run in runs]
+        self._minibatches = [
+            (minibatch, model.encode(minibatch, gold=False))
+            for minibatch in minibatches(sentences, model.word_cost)
+        ]
 
     def tally(self, team: Team = ALONE) -> Tally:
-        predictor = self._model.reference_predictor()  # so that the cost of rounding can be seen
+        predictor = self._model.reference_predictor()  # in floats, not in int8
 
-        def count(run: tuple[Sentences, Batch]) -> Tally:
-            sentences, batch = run
+        def count(minibatch: tuple[Sentences, Batch]) -> Tally:
+            sentences, batch = minibatch
             return _count(sentences, predictor.predict(batch))
 
-        return Tally.joined(team.map(count, self._runs))
+        return Tally.joined(team.map(count, self._minibatches))
 
 
 def _count(gold: Sentences, predicted: dict[str, Strings]) -> Tally:
@@ -79,13 +87,16 @@ def _relations(labels: Strings) -> Strings:
 
 
 def _margin(right: Array, words: Array) -> float:
-    """Errors cluster in sentences, so the sentence is the unit: this is a ratio estimator's."""
+    """Half the width of the 95% interval of a ratio estimator over sentences.
+
+    The unit is the sentence and not the word, since errors cluster in sentences.
+    """
     count, total = len(words), int(words.sum())
     if count < 2:
         return 1.0
     residuals = right - words * right.sum() / total
     clustered = math.sqrt(np.square(residuals).sum() * count / (count - 1)) / total
-    # Agresti and Coull's, for a few sentences that happen to agree.
+    # The Agresti-Coull interval is a floor, in case a few sentences happen to score alike.
     share = (right.sum() + 2) / (total + 4)
     binomial = math.sqrt(share * (1 - share) / (total + 4))
     student_t = _Z + 2.4 / (count - 1) + 3 / (count - 1) ** 2  # near enough, from 4 sentences on

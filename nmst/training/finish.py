@@ -14,8 +14,9 @@ from nmst.words.tokenizer import Tokenizer
 
 
 def with_words_and_rules(bundle: Bundle, data: Treebank, plan: Plan, stop: Event) -> Bundle:
-    """Needs no trained parser. Each part goes on from the one that the bundle has, if any."""
-    model, bundle = bundle.model, replace(bundle, cleans_words=True)
+    """Needs no trained parser. A component that the bundle already has is trained further."""
+    model = bundle.model
+    bundle = replace(bundle, cleans_words=True)
     sample = data.train.sample()
     if enhancer := Enhancer.train(sample, bundle.enhancer):
         bundle = replace(bundle, enhancer_state=enhancer.state())
@@ -26,13 +27,12 @@ def with_words_and_rules(bundle: Bundle, data: Treebank, plan: Plan, stop: Event
         return bundle
     tokenizer = bundle.tokenizer
     if model.config.tokenizer:
-        tokenizer = Tokenizer.train(
-            sample, data.dev, plan.seed, stop, tokenizer, plan.paragraphs
-        )
+        tokenizer = Tokenizer.train(sample, data.dev, plan.seed, stop, tokenizer, plan.paragraphs)
     lemmatizer, words_left = bundle.lemmatizer, data.train.word_count
     for number, window in enumerate(data.train.windows()):
         words_left -= window.word_count
-        lexicon = None if words_left else plan.lexicon  # last, to fill the treebank's gaps
-        paragraphs = () if number else plan.paragraphs
+        # The lexicon comes last, since it only fills the treebank's gaps.
+        lexicon = plan.lexicon if words_left == 0 else None
+        paragraphs = plan.paragraphs if number == 0 else ()
         lemmatizer = Lemmatizer.train(window, lemmatizer, lexicon, paragraphs)
     return replace(bundle, tokenizer=tokenizer, lemmatizer=lemmatizer)

@@ -4,7 +4,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 
-_PASSAGE = 10  # sentences. Neighbours share words, so parting them would flatter the model
+_PASSAGE = 10  # sentences. Neighbours share words, so separating them would inflate scores
 
 
 def split_folds(sentence_count: int, k: int) -> list[Array]:

@@ -41,8 +41,8 @@ class Trainer:
     def run(self, save: Callable[[], None], side_job: Callable[[Event], Result]) -> Result:
         """Train to the last epoch, then put the weights that did best on dev in the model.
 
-        Gives the result of `side_job`, which has one of the threads until it is done.
-        It should give up once its event is set.
+        `side_job` runs meanwhile on one of the threads, or afterwards if there is only one. It
+        should stop once its event is set. Its result is returned.
         """
         reuse_freed_memory()
         stop = Event()
@@ -87,7 +87,7 @@ class Trainer:
     def _finish_epoch(
         self, pruner: Pruner, progress_log: ProgressLog, save: Callable[[], None]
     ) -> float:
-        """Takes the steps that this epoch has left, and gives its loss for each word."""
+        """Takes the steps that this epoch has left, and gives its mean loss per word."""
         progress, saved_at = self.progress, time.monotonic()
         batches = self._sampler.encoded(self.model, progress.epoch, self._seed, progress.step)
         for window, chosen in batches:

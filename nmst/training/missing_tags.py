@@ -36,7 +36,7 @@ def with_missing_tags(data: Treebank, model: Joint) -> Treebank:
 
 
 def _filled(sentences: Sentences, model: Joint, given: list[str], missing: list[str]) -> Sentences:
-    """With the predicted tag if it agrees with the given columns, or else the first that does."""
+    """Fills from the predicted tag, or else from the first tag that agrees with what is given."""
     tags, predicted = Columns(model.tagset.columns), predict(model, sentences)
     keys, tag_keys = _keys(sentences, given), _keys(tags, given)
     firsts, _ = distinct(tag_keys)

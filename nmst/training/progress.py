@@ -10,18 +10,18 @@ from tqdm import tqdm
 
 from nmst.core.arrays import Array
 
-_ESTIMATE_SECONDS = 20  # an epoch that takes longer does not wait to tell how long all will take
+_ESTIMATE_SECONDS = 20  # if the first epoch takes longer, the time left is logged before it ends
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
 class Progress:
-    """With the weights and the optimiser's moments, all that the next step depends on."""
+    """What a checkpoint saves besides the weights and the optimiser's moments."""
 
-    epoch: int = 0
-    step: int = 0  # those done in the epoch after that
-    loss: float = 0.0  # of those steps
+    epoch: int = 0  # the number of finished epochs
+    step: int = 0  # the number of finished steps of the current epoch
+    loss: float = 0.0  # summed over those steps
     best_epoch: int = 0
     best_scores: dict[str, float] = field(default_factory=dict)
     best_summary: dict[str, Any] = field(default_factory=dict)  # see `Tally.summary`

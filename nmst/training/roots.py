@@ -1,4 +1,4 @@
-"""Tells a treebank whose trees have several roots from one with a few slips."""
+"""Decides whether sentences with several roots are a treebank's convention, or errors."""
 
 import logging
 
@@ -7,9 +7,9 @@ import numpy as np
 from nmst.core.arrays import Array
 from nmst.core.sentences import Sentences
 
-_RARE_SHARE = 0.02  # of the sentences, beyond a first one
-_LEAST_SENTENCES = 10  # with fewer, nothing is rare
-_NAMED = 10
+_RARE_SHARE = 0.02  # one sentence plus this share of all may be errors
+_MIN_SENTENCES = 10  # with fewer, nothing is rare
+_LISTED_SENTENCES = 10
 
 log = logging.getLogger(__name__)
 
@@ -22,18 +22,19 @@ class RootCount:
     def add(self, chunk: Sentences) -> None:
         is_root = chunk.column("head").numbers() == 0
         self._several.append(np.add.reduceat(is_root, chunk.offsets[:-1]) > 1)
-        for sentence in np.flatnonzero(self._several[-1])[: _NAMED - len(self._places)].tolist():
-            first, name = chunk.offsets[sentence], chunk.comment(sentence, "sent_id")
+        room = _LISTED_SENTENCES - len(self._places)
+        for sentence in np.flatnonzero(self._several[-1])[:room].tolist():
+            first, sent_id = chunk.offsets[sentence], chunk.comment(sentence, "sent_id")
             line = chunk.lines[first + np.flatnonzero(is_root[first:])[1]]
-            cause = "a second root" + f" in sentence {name!r}" * bool(name)
+            cause = f"a second root in sentence {sent_id!r}" if sent_id else "a second root"
             self._places.append(f"{chunk.source}:{line}: {cause}")
 
-    def strays(self) -> Array:
-        """The sentences to leave out, so that the model keeps to one root. Tells the user."""
+    def sentences_to_drop(self) -> Array:
+        """Those with several roots, unless they are common. Warns the user either way."""
         several = np.concatenate(self._several)
         count, total = int(several.sum()), len(several)
         share = f"{count:,} of {total:,} sentences have several roots"
-        if count > 1 + _RARE_SHARE * total or (count and total < _LEAST_SENTENCES):
+        if count > 1 + _RARE_SHARE * total or (count and total < _MIN_SENTENCES):
             log.warning(f"{share}, so the model may give several too; see {self._places[0]}")
             return np.zeros(0, int)
         if count:

@@ -1,4 +1,4 @@
-"""Deals the treebank, and any silver trees, into epochs and batches."""
+"""Shuffles the treebank, and any silver trees, into the batches of each epoch."""
 
 import math
 from collections.abc import Iterator
@@ -12,12 +12,12 @@ from nmst.formats.conll.corpus import WINDOW_WORDS, Corpus
 from nmst.models.base import Model
 from nmst.training.augmentation import augmented
 
-_GOLD_SHARE = 0.15  # of an epoch, that copies of the treebank make up
-_GOLD_PASSES = 30  # in all, at most, since a model learns a treebank by heart
+_GOLD_SHARE = 0.15  # with silver trees, the treebank is repeated to fill this much of an epoch
+_GOLD_PASSES = 30  # but not beyond this many passes in all, or the model would memorise it
 
 
 class EpochSampler:
-    """Sentences are numbered with the treebank's first. An epoch may have those several times."""
+    """Gold sentences are numbered first, then silver ones. An epoch may repeat the gold ones."""
 
     def __init__(self, gold: Corpus, silver: Corpus | None, epochs: int, batch_words: int):
         self._gold, self._silver, self._epochs = gold, silver, epochs
@@ -33,7 +33,7 @@ class EpochSampler:
         self.batch_count = min(sentence_count, math.ceil(self.word_count / batch_words))
 
     def order(self, epoch: int, rng: np.random.Generator) -> Array:
-        """The last epoch closes on one pass over the treebank alone."""
+        """The epoch's sentences. The last epoch ends with one pass over the treebank alone."""
         repeated = np.tile(np.arange(len(self._gold)), self._gold_copies - 1)
         numbers = np.append(repeated, np.arange(len(self._lengths)))
         closing = len(self._gold) if epoch == self._epochs - 1 else 0
@@ -51,9 +51,9 @@ class EpochSampler:
     def encoded(
         self, model: Model, epoch: int, seed: int, done: int
     ) -> Iterator[tuple[Batch, Array]]:
-        """For each batch after those `done`: a window with its sentences, and their places in it.
+        """Skips `done` batches. Gives each of the rest as a window, and its indices in that.
 
-        Encoding many batches at once is far quicker than encoding each.
+        A window holds the sentences of many batches, since encoding them at once is far quicker.
         """
         batches = self.batches(epoch, seed)
         share, title_weight = model.config.varied_shares()

@@ -1,4 +1,4 @@
-"""Reads trees that a parser made. A bad one costs little, so it is skipped and counted."""
+"""Reads silver trees, which a parser made. Bad sentences are skipped and counted."""
 
 import logging
 import re
@@ -22,15 +22,15 @@ from nmst.words.markup import Markup
 from nmst.words.punctuation import StandIns
 
 _NAMED_FAULTS = 5
-_FOREIGN_SHARE = 0.02  # of the words, whose label the treebank lacks
-_DOUBTED = re.compile(rb"HeadProb=0\.[0-5]")  # under 0.6
+_MAX_UNKNOWN_SHARE = 0.02  # of the words, whose label the treebank lacks
+_LOW_CONFIDENCE = re.compile(rb"HeadProb=0\.[0-5]")  # under 0.6
 
 log = logging.getLogger(__name__)
 
 
 def read_silver(paths: Sequence[PathName], treebank: Corpus) -> Corpus:
     """The files are in UTF-8, as parsers write them, whatever the treebank's encoding."""
-    skipped = foreign = 0
+    skipped = unknown_labels = 0
     gold, stand_ins = treebank.type_counts, StandIns(forms_of(treebank))
     labels = Vocab.count(gold.column("deprel"))
 
@@ -41,7 +41,7 @@ def read_silver(paths: Sequence[PathName], treebank: Corpus) -> Corpus:
             log.warning(f"skipped: {fault}")
 
     def chunks(path: PathName) -> Iterator[Sentences]:
-        nonlocal foreign
+        nonlocal unknown_labels
         for chunk in without_alternatives(read_file(path, "conllu", skip, choices=())):
             faults = _faults(chunk, gold.single_root)
             for fault in faults.values():
@@ -50,7 +50,7 @@ def read_silver(paths: Sequence[PathName], treebank: Corpus) -> Corpus:
             left_out = [*faults, *(markup.markers if markup else ())]
             if len(kept := np.delete(np.arange(len(chunk)), left_out)):
                 chunk = chunk.select(kept)
-                foreign += int((labels.ids(chunk.column("deprel")) < 0).sum())
+                unknown_labels += int((labels.ids(chunk.column("deprel")) < 0).sum())
                 cleaned = chunk.with_columns(cleaned_columns(chunk, "form", "lemma"))
                 yield _stripped(stand_ins.applied(cleaned))
 
@@ -62,9 +62,10 @@ def read_silver(paths: Sequence[PathName], treebank: Corpus) -> Corpus:
         logging.WARNING if skipped else logging.INFO,
         f"silver: {len(silver):,} sentences, {silver.word_count:,} words; {skipped:,} skipped",
     )
-    if foreign > _FOREIGN_SHARE * silver.word_count:
+    if unknown_labels > _MAX_UNKNOWN_SHARE * silver.word_count:
+        share = unknown_labels / silver.word_count
         log.warning(
-            f"{foreign / silver.word_count:.0%} of the silver words have a label that TRAIN lacks, "
+            f"{share:.0%} of the silver words have a label that TRAIN lacks, "
             "so only their heads are learned; is the teacher's treebank of the same kind?"
         )
     return silver
@@ -79,10 +80,10 @@ def _faults(chunk: Sentences, single_root: bool) -> dict[int, InputError]:
 
 
 def _stripped(chunk: Sentences) -> Sentences:
-    """Without the arcs that the teacher doubts, nor what training never reads: half the bytes."""
+    """Blanks low-confidence arcs. Also drops MISC, DEPS and comments, which halves the size."""
     blanks = Strings.repeated("_", chunk.word_count)
     columns = {"misc": blanks, "deps": blanks}
     doubted = np.zeros(chunk.word_count, bool)
-    doubted[chunk.column("misc").holding(_DOUBTED)] = True
+    doubted[chunk.column("misc").holding(_LOW_CONFIDENCE)] = True
     columns |= {name: chunk.column(name).replaced(doubted, blanks) for name in ("head", "deprel")}
     return chunk.with_columns(columns).without_comments()

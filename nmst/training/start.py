@@ -19,14 +19,14 @@ from nmst.words.lemmatizer.lexicon import Lexicon
 _COUNTED_WORDS = 5_000_000  # of silver text: counting more would only take more memory
 _PROBE_WORDS = 1500
 _KNOWN_LANGUAGE_SHARE = 0.75  # of its own dev UAS or UPOS; an unrelated language gets half at most
-# The credit that the old data asks for still holds; these may not.
+# Keys of the old model's record that fine-tuning makes untrue. Its credit and licence stay.
 _STALE_FACTS = ("treebank", "recipe", "test", "teacher")
 _LANGUAGE_FACTS = ("language", "lang")
 
 
 @dataclass(frozen=True)
 class Plan:
-    """All that a run depends on, but for its trees."""
+    """Everything that a training run depends on, except its treebank."""
 
     architecture: str
     settings: Mapping[str, Any]
@@ -52,15 +52,16 @@ def knows_language(bundle: Bundle, train: Corpus) -> bool:
 
 
 def starting_bundle(plan: Plan, data: Treebank) -> Bundle:
-    train, old, rng = data.train, plan.init, np.random.default_rng([plan.seed, 0])
-    kind = type(old.model) if old else model_class(plan.architecture, plan.settings)
+    train, old = data.train, plan.init
+    rng = np.random.default_rng([plan.seed, 0])
+    model_type = type(old.model) if old else model_class(plan.architecture, plan.settings)
     start = old.model.config if old else None
     start_words = _words_learned(old) if old and plan.keeps_language else 0
-    config = kind.Config.for_training(
+    config = model_type.Config.for_training(
         train.word_count, plan.settings, data.silver_words, start, start_words
     )
     if old is None:
-        model = _with_silver(kind.build(config, train, plan.vectors, rng), data.silver)
+        model = _with_silver(model_type.build(config, train, plan.vectors, rng), data.silver)
         return Bundle(plan.architecture, model, forms_of(train), {"files": []})
     record = {key: value for key, value in old.record.items() if key not in _STALE_FACTS}
     if plan.is_transfer:  # only the network is of use: not the tokenizer, lemmas or rules

@@ -1,4 +1,4 @@
-"""One step of training: a batch is dealt out to threads, and their gradients are applied."""
+"""One step of training: threads share a batch, and the sum of their gradients is applied."""
 
 import copy
 import math
@@ -11,7 +11,7 @@ from nmst.machine.team import Team
 from nmst.models.base import Model
 from nmst.nn.descent import Descent
 
-# With fewer words than this, a thread spends more time in Python than in products.
+# With fewer words than this, a thread spends more time in Python than in matrix products.
 _MIN_SHARD_WORDS = 100
 
 
@@ -28,7 +28,7 @@ class Stepper:
 
     def step(self, window: Batch, chosen: Array, number: int) -> float:
         """Learn from the `chosen` sentences of the window, and give their loss."""
-        shards = _deal(chosen, window.offsets, len(self._replicas))
+        shards = _split_into_shards(chosen, window.offsets, len(self._replicas))
 
         def backprop(part: int) -> float:
             if not shards[part]:
@@ -42,7 +42,7 @@ class Stepper:
         """The learning rate's schedule."""
         warmup_steps = max(min(self._config.warmup_steps, self._total_steps // 10), 1)
         factor = min(1.0, number / warmup_steps)
-        if self._config.schedule == "linear":
+        if self._config.schedule == "linear":  # flat for a third of the steps, then down to 0
             return min(factor, 1.5 * (1 - (number - 1) / self._total_steps))
         return factor
 
@@ -53,7 +53,7 @@ def _replica(model: Model) -> Model:
     return replica
 
 
-def _deal(chosen: Array, offsets: Array, parts: int) -> list[list[int]]:
+def _split_into_shards(chosen: Array, offsets: Array, parts: int) -> list[list[int]]:
     """Longest sentence first, each to the shard with the fewest rows."""
     shards: list[list[int]] = [[] for _ in range(parts)]
     rows, sizes = [0] * parts, (offsets[chosen + 1] - offsets[chosen]).tolist()

@@ -1,4 +1,4 @@
-"""A treebank's likely errors, by the opinion of small models that are trained on its folds."""
+"""A treebank's likely errors, found with small models that are trained by cross-validation."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -20,8 +20,9 @@ from nmst.training.start import Plan
 from nmst.words.cleaning import cleaned_columns
 
 _FOLDS = 4
-_LEAST_WORDS = 500  # with heads. A model that has learned from fewer is sure of nothing
-# Small and quick. Tags make it a better judge of arcs, and sentences without them teach it to tag.
+_MIN_WORDS = 500  # with heads. A model that has learned from fewer is sure of nothing
+# A small, quick model. Reading tags makes it a better judge of arcs, and tag dropout lets it judge
+# the tags too.
 _FOLD_SETTINGS = {
     "size": "small", "density": 1.0, "use_tags": True, "tag_dropout": 0.3, "smoothing": 0.0,
     "variation": 0.0,
@@ -31,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 def suspects_by_folds(chunks: Iterable[Sentences], threads: int = 1) -> list[Suspect]:
-    """As `find_suspects` gives them."""
+    """Like `find_suspects`, but trains the models that it needs."""
     words = Words(list(chunks))
     if not len(words):
         return []
@@ -46,22 +47,26 @@ def _ask_fold_models(opinions: Opinions, words: Words, threads: int) -> None:
     arc_counts = np.add.reduceat(words.heads >= 0, sentences.offsets[:-1])
     root_counts = np.add.reduceat(words.heads == 0, sentences.offsets[:-1])
     (annotated,) = np.nonzero((arc_counts > 0) & (sentences.lengths <= MAX_MATRIX_WORDS))
-    if arc_counts[annotated].sum() < _LEAST_WORDS or len(annotated) < _FOLDS:
-        log.info(f"under {_LEAST_WORDS} words are too few to train models on; -m can name one")
+    if arc_counts[annotated].sum() < _MIN_WORDS or len(annotated) < _FOLDS:
+        log.info(f"under {_MIN_WORDS} words are too few to train models on; -m can name one")
         return
     corpus = Corpus(c.with_columns(cleaned_columns(c, "form")) for c in words.chunks)
     # One slip must not teach the models that a tree may have several roots.
-    usable = annotated[root_counts[annotated] <= max(np.quantile(root_counts[annotated], 0.95), 1)]
+    max_roots = max(np.quantile(root_counts[annotated], 0.95), 1)
+    usable = annotated[root_counts[annotated] <= max_roots]
     keys = sentence_keys(sentences)
-    runs = Runs(Plan("joint", _fold_settings(corpus.word_count), threads=threads), None, False)
+    plan = Plan("joint", _fold_settings(corpus.word_count), threads=threads)
+    runs = Runs(plan, checkpoint=None, resume=False)
     for number, fold in enumerate(split_folds(len(annotated), _FOLDS), 1):
-        tested = annotated[fold]
-        learned = usable[~np.isin(keys[usable], keys[tested])]
-        if len(learned):
-            log.info(f"training model {number} of {_FOLDS}, on {len(learned):,} sentences")
-            data = Treebank(corpus.subset(learned), None, [], np.arange(len(learned)))
+        held_out = annotated[fold]
+        train = usable[~np.isin(keys[usable], keys[held_out])]
+        if len(train):
+            log.info(f"training model {number} of {_FOLDS}, on {len(train):,} sentences")
+            data = Treebank(
+                corpus.subset(train), dev=None, files=[], annotated=np.arange(len(train))
+            )
             with _quiet("nmst.training"):
-                opinions.ask(runs.fold_model(data, corpus.read(tested)), tested)
+                opinions.ask(runs.fold_model(data, corpus.read(held_out)), held_out)
 
 
 def _fold_settings(word_count: int) -> dict[str, Any]:

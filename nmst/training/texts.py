@@ -11,7 +11,8 @@ from nmst.machine.files import PathName, read_blocks, source_name
 _BLOCK_BYTES = 1 << 20
 _LINES_AT_ONCE = 200
 _WIDEST_WRAP = 250  # characters
-_FULL_LINE = 0.7  # of the longest
+_FULL_LINE = 0.7  # a line is full if it has this share of the longest line's length
+_MIN_FULL_LINES = 0.7  # text is wrapped if this share of its lines are full
 _NOT_TEXT = re.compile(r'\d+(\t[^\t]+){7,}$|\{".*\}$')  # a word of a treebank, or a JSON line
 
 
@@ -20,7 +21,10 @@ def read_paragraphs(paths: Sequence[PathName], encoding: str | None) -> Iterator
     for path in paths:
         for has_text, block in groupby(_lines(path, encoding), bool):
             while has_text and (lines := list(islice(block, _LINES_AT_ONCE))):
-                yield from ["\n".join(lines)] if _is_wrapped(lines) else lines
+                if _is_wrapped(lines):
+                    yield "\n".join(lines)
+                else:
+                    yield from lines
 
 
 def grouped(paragraphs: Iterable[str], characters: int) -> Iterator[list[str]]:
@@ -39,7 +43,7 @@ def grouped(paragraphs: Iterable[str], characters: int) -> Iterator[list[str]]:
 def _is_wrapped(lines: list[str]) -> bool:
     width = max(map(len, lines))
     full_lines = sum(len(line) >= _FULL_LINE * width for line in lines[:-1])
-    return width <= _WIDEST_WRAP and full_lines >= 0.7 * (len(lines) - 1)
+    return width <= _WIDEST_WRAP and full_lines >= _MIN_FULL_LINES * (len(lines) - 1)
 
 
 def _lines(path: PathName, encoding: str | None) -> Iterator[str]:

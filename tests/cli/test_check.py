@@ -29,7 +29,7 @@ def test_the_errors_come_first(cli, spoilt):
 
 
 def test_with_no_model_it_trains_some(cli, spoilt, monkeypatch):
-    monkeypatch.setattr("nmst.training.suspects._LEAST_WORDS", 100)
+    monkeypatch.setattr("nmst.training.suspects._MIN_WORDS", 100)
     path, _, wrong = spoilt
     result = cli("check", path, "--threads", 1)
     assert "training model 4 of 4" in result.stderr and "epoch" not in result.stderr

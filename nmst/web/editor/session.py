@@ -29,7 +29,10 @@ class Step(NamedTuple):
 
 
 class Session:
-    """A change that cannot be written to the journal raises, and is not made."""
+    """Each change goes to the journal first. If that fails, it raises and the change is not made.
+
+    A `position` is the index of a sentence in the working copy.
+    """
 
     copy: WorkingCopy
 
@@ -41,10 +44,12 @@ class Session:
         """Reads the file again, and keeps the unsaved edits."""
         self._open(self.copy.entries())
 
-    def _open(self, own_entries: list[Entry]) -> None:
+    def _open(self, unsaved: list[Entry]) -> None:
+        """Reads the file, and applies these edits and those that the journal has."""
         treebank, journal = Treebank(self._path, self._encoding), Journal(self._path)
         documents = Documents(treebank.opened, self._models)
-        entries, unplaced = recovery.place(latest([*own_entries, *journal.found]), treebank)
+        # An edit is unplaced if the file's own version of its sentence has changed since.
+        entries, unplaced = recovery.place(latest([*unsaved, *journal.found]), treebank)
         news = []
         if entries:
             news.append(f"Brought back unsaved edits to {sentence_count(len(entries))}.")
@@ -53,13 +58,15 @@ class Session:
         if entries != latest(journal.found):
             journal.replace(entries)
         self.treebank, self.journal, self.copy = treebank, journal, WorkingCopy(treebank)
-        self.news, self._documents = news, documents
+        self.news = news  # messages that the user has yet to see
+        self._documents = documents
         self.expected_errors = ExpectedErrors(treebank.opened, documents)
         named_model = None if self._models.chooses else self._models.first.bundle
         self.likely_errors = LikelyErrors(treebank.opened, named_model)
         self._questions: dict[SentenceParser, Questions] = {}
         self.orders = Orders(self.copy, self.expected_errors, self.likely_errors)
-        self.undos = [self._bring_back(entry) for entry in reversed(entries)]
+        # The last comes first, so that a split or a join does not move those still to be applied.
+        self.undos = [self._restore(entry) for entry in reversed(entries)]
         self.redos: list[Step] = []
 
     def document(self, position: int) -> Document:
@@ -72,7 +79,7 @@ class Session:
         return self._questions[parser]
 
     def shown(self, position: int) -> tuple[Sentence, str | None]:
-        """The sentence with a whole tree, and why its own arcs made none, if they did not."""
+        """The sentence with its tree completed, and a message if its own arcs were invalid."""
         sentence = self.copy.sentence(position).copy()
         return sentence, self.document(position).parser.complete(sentence)
 
@@ -84,9 +91,10 @@ class Session:
         after = self._corrector(position, reparse).corrected(self.copy.sentence(position), edit)
         if after.tokens[-1].space_after != shown.tokens[-1].space_after:
             self._refuse_no_space_before_break(position, after)
-        self._do(position, 1, [after], describe_edit(edit, shown, after), edit)
+        self._replace(position, 1, [after], describe_edit(edit, shown, after), edit)
 
     def check(self, position: int, checked: bool) -> None:
+        """Marks the sentence as checked by the user, or removes that mark."""
         sentence = self.copy.sentence(position)
         if checked:
             sentence = self._corrector(position, Reparse.NOTHING).checked(sentence)
@@ -94,14 +102,14 @@ class Session:
             sentence = sentence.copy()
             sentence.set_checked(False)
         verb = "marking" if checked else "unmarking"
-        self._do(position, 1, [sentence], f"{verb} sentence {position + 1} as checked")
+        self._replace(position, 1, [sentence], f"{verb} sentence {position + 1} as checked")
 
     def split(self, position: int, word: int, reparse: Reparse = Reparse.OWN_ARCS) -> None:
         """A new sentence starts at this word."""
         sentence = self.copy.sentence(position)
         parts = self._corrector(position, reparse).split(sentence, word, self._has_sent_id)
         description = f"starting a new sentence at {sentence.words[word - 1]}"
-        self._do(position, 1, parts, description, Edit(word, "start"))
+        self._replace(position, 1, parts, description, Edit(word, "start"))
 
     def join(self, position: int, reparse: Reparse = Reparse.OWN_ARCS) -> None:
         """Joins the sentence and the next one in the file."""
@@ -110,13 +118,13 @@ class Session:
         first, second = map(self.copy.sentence, (position, position + 1))
         joined = self._corrector(position, reparse).joined(first, second)
         description = f"joining sentences {position + 1} and {position + 2}"
-        self._do(position, 2, [joined], description, Edit(len(first.words) + 1, "start"))
+        self._replace(position, 2, [joined], description, Edit(len(first.words) + 1, "start"))
 
     def undo(self) -> Step:
         if not self.undos:
             raise InputError("nothing to undo")
         step = self.undos[-1]
-        self.copy.replace(step.position, len(step.after), step.before, self._record)
+        self.copy.replace(step.position, len(step.after), step.before, self._write_to_journal)
         self.redos.append(self.undos.pop())
         return step
 
@@ -124,7 +132,7 @@ class Session:
         if not self.redos:
             raise InputError("nothing to redo")
         step = self.redos[-1]
-        self.copy.replace(step.position, len(step.before), step.after, self._record)
+        self.copy.replace(step.position, len(step.before), step.after, self._write_to_journal)
         self.undos.append(self.redos.pop())
         return step
 
@@ -157,7 +165,7 @@ class Session:
         candidates = (position for position, version in versions if sent_id in version.span)
         return any(self.copy.sentence(at).comment("sent_id") == sent_id for at in candidates)
 
-    def _do(
+    def _replace(
         self, position: int, count: int, sentences: list[Sentence], description: str,
         edit: Edit | None = None,
     ) -> None:  # fmt: skip
@@ -166,11 +174,11 @@ class Session:
             return
         before = self.copy.versions[position : position + count]
         after = self.copy.new_versions(position, count, sentences)
-        self.copy.replace(position, count, after, self._record)
+        self.copy.replace(position, count, after, self._write_to_journal)
         self.undos.append(Step(position, before, after, description, edit))
         self.redos.clear()
 
-    def _record(self, entry: Entry) -> None:
+    def _write_to_journal(self, entry: Entry) -> None:
         try:
             entry.edited.encode(self.treebank.encoding)
         except UnicodeEncodeError as error:
@@ -178,8 +186,8 @@ class Session:
             raise InputError(cause) from None
         self.journal.append(entry)
 
-    def _bring_back(self, entry: Entry) -> Step:
-        """The sentences before the entry's must still be the file's."""
+    def _restore(self, entry: Entry) -> Step:
+        """Applies a journal entry. No sentence before its position may have been edited yet."""
         position, count = entry.position, len(sentence_texts(entry.saved))
         sentences = recovery.entry_sentences(entry.edited, self.treebank.layout.names)
         before = self.copy.versions[position : position + count]

@@ -1,7 +1,8 @@
-"""Lemmas that a new word's nearest neighbours among the training words suggest.
+"""Lemma candidates for an unknown word, by analogy with the most similar training words.
 
-A word that starts alike may be another form of the same lemma. One that ends alike may inflect
-alike, or be the last part of a compound.
+A training word with the same prefix may be another form of the same lemma. One with the same
+suffix may inflect in the same way, or be the last part of a compound. Each candidate comes with
+hashed features, by which the classifier of `edit_rules` scores it.
 """
 
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from nmst.words.edit_rules.kernels import MAX_SUGGESTIONS, SUGGESTION_FEATURES
 from nmst.words.edit_rules.keys import Spans, is_utf8_continuation
 from nmst.words.lemmatizer.table import paired
 
-# In each direction: the neighbours that are looked at, and the most that suggest a lemma.
+# By prefix, and again by suffix: how many neighbours are tried, and how many may suggest a lemma.
 _NEIGHBOURS, _SUGGESTIONS = 8, MAX_SUGGESTIONS // 2
 _MIN_SHARED_BYTES = 3
 _SPACE = ord(" ")
@@ -28,10 +29,10 @@ _FROM_START = cast(bool, np.False_)  # a literal False would compile `_compare` 
 
 @dataclass(frozen=True, eq=False)
 class Analogies:
-    """The distinct training words."""
+    """The distinct training words, sorted for binary search by prefix and by suffix."""
 
     forms: Strings  # (N,) sorted by their bytes
-    contexts: Array  # uint16 (N, 2): the low bits of the tag's hash, and of the whole analysis's
+    contexts: Array  # uint16 (N, 2): hashes of the UPOS, and of the analysis (UPOS, XPOS and FEATS)
     lemma_ids: Array  # (N,)
     by_ending: Array  # (N,) the indices of the forms, sorted by their bytes from the end
 
@@ -44,7 +45,8 @@ class Analogies:
             forms = Strings.concatenate([old.forms, forms])
             contexts = np.vstack([old.contexts, contexts])
             lemma_ids = np.append(old.lemma_ids, lemma_ids)
-        kept, _ = distinct(paired(paired(forms.hashes(), contexts[:, 0]), lemma_ids))
+        tagged_forms = paired(forms.hashes(), contexts[:, 0])
+        kept, _ = distinct(paired(tagged_forms, lemma_ids))
         texts = forms.lines().split(b"\n")
         order = sorted(kept.tolist(), key=texts.__getitem__)
         by_ending = sorted(range(len(order)), key=lambda index: texts[order[index]][::-1])
@@ -56,7 +58,7 @@ class Analogies:
         )
 
     def suggestions(self, words: Strings, contexts: Array, lemmas: Strings) -> Suggestions:
-        """A word is not its own neighbour, so a training word gets what a new one would."""
+        """A word is never its own neighbour, so a training word is treated like an unknown one."""
         most = len(words) * MAX_SUGGESTIONS
         found = _Found(
             counts=np.zeros(len(words), np.int64),
@@ -102,7 +104,8 @@ class _TrainingWords(NamedTuple):
 
 class _Found(NamedTuple):
     counts: Array  # of each word's suggestions
-    # Three numbers: the bytes cut from the word's end, the lemma that follows, its bytes skipped.
+    # A suggestion is the start of the word, and then the end of a training lemma. Its row has the
+    # bytes to cut from the word's end, the lemma's id, and the bytes to skip at the lemma's start.
     splices: Array
     features: Array
 
@@ -112,7 +115,7 @@ class _Match(NamedTuple):
 
     word: int
     neighbour: int
-    shared: int  # bytes, at the end where they are alike
+    shared: int  # the bytes of their common prefix or suffix
     tag: int
     analysis: int
     same_tags: int  # how many of those two the neighbour has too
@@ -126,7 +129,7 @@ def _suggest(words: Spans, contexts: Array, training: _TrainingWords, found: _Fo
         tag, analysis = int64(contexts[word, 0]), int64(contexts[word, 1])
         for direction in range(2):
             from_end, last_row = direction == 1, row + _SUGGESTIONS
-            # Neighbours are met in order of likeness, outwards from where the word would stand.
+            # Go outwards from the word's place in the sorted list, most similar neighbour first.
             above = _insertion_point(words, word, training, from_end)
             below = above - 1
             shared_below = _shared_with(words, word, training, below, from_end)
@@ -142,36 +145,38 @@ def _suggest(words: Spans, contexts: Array, training: _TrainingWords, found: _Fo
                     neighbour, above = _at_rank(training, above, from_end), above + 1
                     shared_above = _shared_with(words, word, training, above, from_end)
                 if shared == _size(words, word) == _size(training.forms, neighbour):
-                    continue
+                    continue  # the word itself
                 same_tags = int64(tag == training.contexts[neighbour, 0])
                 same_tags += analysis == training.contexts[neighbour, 1]
                 match = _Match(word, neighbour, shared, tag, analysis, same_tags)
                 if from_end:
-                    row += _inflect_alike(words, training, match, found, row, last_row - row)
+                    wrote = _suggest_same_edit(words, training, match, found, row, last_row - row)
                 else:
-                    row += _share_lemma(words, training, match, found, row)
+                    wrote = _suggest_same_lemma(words, training, match, found, row)
+                row += wrote
         found.counts[word] = row - first_row
 
 
 @inlined
-def _inflect_alike(
+def _suggest_same_edit(
     words: Spans, training: _TrainingWords, match: _Match, found: _Found, row: int, rows_left: int
 ) -> bool:
-    """Suggests changing the word's ending as the neighbour's changes, if that can be done."""
+    """Applies the neighbour's change of ending to the word. Tells whether it wrote a row."""
     word, neighbour, shared, tag, _, same_tags = match
     forms, lemmas, lemma = training.forms, training.lemmas, int64(training.lemma_ids[neighbour])
     size, neighbour_size = _size(words, word), _size(forms, neighbour)
-    stem, _ = _compare(forms, neighbour, lemmas, lemma, _FROM_START)
-    while stem > 0 and _is_inside_character(forms, neighbour, stem):
-        stem -= 1
-    cut = neighbour_size - stem
-    if cut > shared or cut == size or _is_inside_character(lemmas, lemma, stem):
+    stem_size, _ = _compare(forms, neighbour, lemmas, lemma, _FROM_START)
+    while stem_size > 0 and _is_inside_character(forms, neighbour, stem_size):
+        stem_size -= 1
+    cut = neighbour_size - stem_size
+    if cut > shared or cut == size or _is_inside_character(lemmas, lemma, stem_size):
         return False
     if words.data[words.ends[word] - cut - 1] == _SPACE:
         return False
-    is_last_part, unshared = int64(shared == neighbour_size), min(size - shared, 3)
+    is_last_part = int64(shared == neighbour_size)  # the word may be a compound that ends in it
+    unshared = min(size - shared, 3)
     splice, features = found.splices[row], found.features[row]
-    splice[0], splice[1], splice[2] = cut, lemma, stem
+    splice[0], splice[1], splice[2] = cut, lemma, stem_size
     features[0] = _feature(0, min(shared - cut, 6), same_tags, 0)
     features[1] = _feature(1, is_last_part * min(shared, 8), unshared, same_tags)
     features[2] = _feature(2, min(shared, 9), min(cut, 5), 0)
@@ -181,16 +186,16 @@ def _inflect_alike(
 
 
 @inlined
-def _share_lemma(
+def _suggest_same_lemma(
     words: Spans, training: _TrainingWords, match: _Match, found: _Found, row: int
 ) -> bool:
-    """Suggests the neighbour's own lemma, unless that is too unlike the word."""
+    """Suggests the neighbour's lemma, unless it is too unlike the word. Tells whether it did."""
     word, neighbour, shared, tag, analysis, same_tags = match
     forms, lemmas, lemma = training.forms, training.lemmas, int64(training.lemma_ids[neighbour])
     size = _size(words, word)
-    stem, _ = _compare(words, word, lemmas, lemma, _FROM_START)
-    added, unshared = min(_size(lemmas, lemma) - stem, 5), min(size - shared, 7)
-    if added > 2 and (added > stem or unshared == 7):
+    stem_size, _ = _compare(words, word, lemmas, lemma, _FROM_START)
+    added, unshared = min(_size(lemmas, lemma) - stem_size, 5), min(size - shared, 7)
+    if added > 2 and (added > stem_size or unshared == 7):
         return False
     neighbour_unshared = min(_size(forms, neighbour) - shared, 5)
     ending = hash_span(words.data, words.starts[word] + shared, words.ends[word])
@@ -201,7 +206,7 @@ def _share_lemma(
     features[1] = _feature(6, unshared, neighbour_unshared, int64(same_tags > 0))
     features[2] = _feature(7, tag, 0, 0) + ending
     features[3] = _feature(8, 0, 0, 0) + other_ending
-    features[4] = _feature(9, min(size - stem, 9), added, analysis)
+    features[4] = _feature(9, min(size - stem_size, 9), added, analysis)
     return True
 
 
@@ -261,4 +266,5 @@ def _is_inside_character(strings: Spans, i: int, offset: int) -> bool:
 
 @inlined
 def _feature(kind: int, first: int, second: int, third: int) -> np.uint64:
+    """Hashes a template's number and three values. Callers cap lengths, so long ones pool."""
     return np.uint64(kind + (first << 8) + (second << 24) + (third << 40)) * HASH_MULTIPLIER
