@@ -10,6 +10,7 @@ from nmst.bundles.bundle import Bundle
 from nmst.errors import InputError, UsageError
 from nmst.models.edge_mlp.config import EdgeConfig
 from nmst.models.joint.config import JointConfig
+from nmst.models.joint.model import Joint
 from nmst.training.checkpoint import Checkpoint
 from nmst.training.dev import DevSet, Tally
 from tests.columns import chain_sentence, without, word_line, word_rows
@@ -17,6 +18,12 @@ from tests.paths import CLEAN, DEMO_DEV, DEMO_TRAIN, INPUTS
 
 QUICK = ["--size", "small", "--epochs", "3", "--set", "tokenizer=false"]
 DEMO = DEMO_TRAIN.read_text("utf-8")
+
+
+@pytest.fixture
+def uncompressed(monkeypatch):
+    """For tests that read the trained weights from a model's file."""
+    monkeypatch.setattr(Joint, "compressed", lambda model, coarseness: model)
 
 
 @pytest.fixture
@@ -53,6 +60,7 @@ def test_a_seed_and_a_thread_count_give_one_model(train, model):
     ("arch", "Config", "several"),
     [("edge-mlp", EdgeConfig, 2), ("joint", JointConfig, 2), ("joint", JointConfig, 4)],
 )
+@pytest.mark.usefixtures("uncompressed")
 def test_several_threads_learn_what_one_does(model, arch, Config, several):
     settings = {"batch_words": 400, "optimizer": "sgd", "learning_rate": 0.5}
     settings |= {key: 0 for key in vars(Config()) if "dropout" in key}
@@ -69,6 +77,7 @@ def test_several_threads_learn_what_one_does(model, arch, Config, several):
 
 
 @pytest.mark.parametrize("arch", ["joint", "edge-mlp", "combined"])
+@pytest.mark.usefixtures("uncompressed")
 def test_data_that_is_streamed_gives_the_weights_of_data_held_whole(model, arch, monkeypatch):
     def weights():
         settings = {"size": "small", "tokenizer": False, "variation": 0} if arch == "joint" else {}
@@ -103,6 +112,7 @@ def pruned_weights(path):
     return np.concatenate([model.params[name].value for name in model.prunable()], axis=None)
 
 
+@pytest.mark.usefixtures("uncompressed")
 def test_no_epoch_is_kept_before_pruning_ends(train, model, falling_scores):
     train("--epochs", 10, "--set", "density=0.25")
     assert Bundle.load(model).record["epoch"] == 6
