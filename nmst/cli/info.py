@@ -11,7 +11,7 @@ _VALUE_WIDTH = 80
 @click.command("info")
 @click.argument("model", required=False)
 def command(model: str | None) -> None:
-    """Describe a model or a vector file, by default the bundled English model."""
+    """Describe a model or a vector file, by default the English model."""
     from nmst.api.description import describe
 
     for heading, value in describe(model):
