@@ -32,7 +32,7 @@ INSTALL = -m pip install --quiet --disable-pip-version-check --no-compile --edit
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-arm lint fuzz data text model models detector bench clean
-.PHONY: $(addprefix bench-,speed documents search check text everyday annotation scale embeddings encoders teaching languages built-in detection enhanced mixed-languages lock libovicky zhang)
+.PHONY: $(addprefix bench-,speed model-speed documents search check text everyday annotation scale embeddings encoders teaching languages built-in detection enhanced mixed-languages lock libovicky zhang)
 
 demo: $(VENV)/ready
 	echo "We can't go to Dr. Smith's. It's late!" | $(NMST) parse --from text | $(NMST) show
@@ -76,8 +76,11 @@ detector: $(VENV)/ready
 bench: $(VENV)-bench/ready
 	$(BENCH) -m benchmarks.accuracy --peers "$(PEERS)" $(BENCH_OPTIONS)
 
-bench-speed bench-documents: bench-%: $(VENV)-bench/ready
-	$(BENCH) -m benchmarks.$* --peers "$(PEERS)" $(BENCH_OPTIONS)
+bench-speed: $(VENV)-bench/ready
+	$(BENCH) -m benchmarks.speed --corpora "$(CORPORA)" --peers "$(PEERS)" $(BENCH_OPTIONS)
+
+bench-model-speed bench-documents: bench-%: $(VENV)-bench/ready
+	$(BENCH) -m benchmarks.$(subst -,_,$*) --peers "$(PEERS)" $(BENCH_OPTIONS)
 
 bench-text bench-search bench-check bench-annotation bench-scale bench-teaching: bench-%: $(VENV)-bench/ready
 	$(BENCH) -m benchmarks.$* $(BENCH_OPTIONS)

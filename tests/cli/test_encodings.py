@@ -17,7 +17,7 @@ COMMANDS = {
     "parse in --from text": TEXT,
     "show in": TREEBANK,
     "eval in in": TREEBANK,
-    "train in --dev in --arch edge-mlp --set width=16 --epochs 1 --threads 1 -o -": TREEBANK,
+    "train in --arch edge-mlp --set width=16 --epochs 1 --threads 1 -o -": TREEBANK,
     "embed-prep in --min-count 1 --dim 4 --threads 1 -o -": TEXT,
     "embed-prep in --from conllu --min-count 1 --dim 4 --threads 1 -o -": TREEBANK,
     "embed-prep in --from vectors -o -": VECTORS,
