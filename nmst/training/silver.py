@@ -23,7 +23,8 @@ from nmst.words.punctuation import StandIns
 
 _NAMED_FAULTS = 5
 _MAX_UNKNOWN_SHARE = 0.02  # of the words, whose label the treebank lacks
-_LOW_CONFIDENCE = re.compile(rb"HeadProb=0\.[0-5]")  # under 0.6
+# Under 0.6, as `parse` writes it: 0.59, 3.2e-05 or 0.
+_LOW_CONFIDENCE = re.compile(rb"HeadProb=(?:0\.[0-5]|[\d.]+e-|0(?![.\d]))")
 
 log = logging.getLogger(__name__)
 

@@ -77,10 +77,12 @@ def test_bad_sentences_are_skipped_named_and_counted(teach):
     assert "silver.conllu:7: word 1 is its own head" in result.stderr
 
 
-def test_an_arc_that_the_teacher_doubts_is_left_open(tmp_path):
+@pytest.mark.parametrize("low", ["0.599", "0.0001", "9.999e-05", "7e-12", "0"])
+@pytest.mark.parametrize("high", ["0.600", "1"])
+def test_an_arc_that_the_teacher_doubts_is_left_open(tmp_path, low, high):
     rows = [
         f"{i}\tw\t_\tX\t_\t_\t{i - 1}\tobj\t_\t{misc}\n"
-        for i, misc in enumerate(["_", "HeadProb=0.599|LabelProb=1.000", "HeadProb=0.600"], 1)
+        for i, misc in enumerate(["_", f"HeadProb={low}|LabelProb=1e-05", f"HeadProb={high}"], 1)
     ]
     (path := tmp_path / "silver.conllu").write_text("".join(rows) + "\n")
     gold = Corpus([read_bytes(DEMO_TRAIN.read_bytes())])
