@@ -325,7 +325,8 @@ class Document:
 
 
 def _shortened(text: str) -> str:
-    return repr(text[:_SHOWN_CHARACTERS]) + "..." * (len(text) > _SHOWN_CHARACTERS)
+    start = repr(text[:_SHOWN_CHARACTERS])
+    return f"{start}..." if len(text) > _SHOWN_CHARACTERS else start
 
 
 def _token_text(words: list[Word]) -> str:

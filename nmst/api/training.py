@@ -236,7 +236,8 @@ def _report(
 ) -> None:
     record = bundle.record
     is_helped = is_taught or plan.init is not None or "encoder" in plan.settings
-    if data.train.word_count < _SMALL_TREEBANK and plan.architecture == "joint" and not is_helped:
+    can_be_taught = Can.TOKENISE in bundle.model.can
+    if data.train.word_count < _SMALL_TREEBANK and can_be_taught and not is_helped:
         log.info(
             "with so little data, these help most: --init from a related built-in language "
             "(`nmst get` lists them), --teach with plain text, or --encoder"

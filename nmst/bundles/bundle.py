@@ -1,5 +1,6 @@
-"""All that a model file holds."""
+"""A Bundle is everything in a model file: the network, and the components around it."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from io import BufferedIOBase
@@ -83,24 +84,27 @@ class Bundle:
         if architecture not in ARCHITECTURES:
             raise InputError(f"written by a newer nmst: no architecture {architecture!r} here")
         state = migrated(saved)
-        kind = model_class(architecture, state.meta["settings"])
-        config = kind.Config.from_saved(state.meta["settings"])
+        model_type = model_class(architecture, state.meta["settings"])
+        config = model_type.Config.from_saved(state.meta["settings"])
         if int(state.meta["settings"].get("layers", 0)) > len(state.arrays):
             raise ValueError("it has fewer arrays than layers")
         vectors = Vectors.from_state(state.part("vectors")) if "vectors" in state.meta else None
-        model = kind.from_state(config, vectors, state.part("model"))
+        model = model_type.from_state(config, vectors, state.part("model"))
         record = state.meta["record"]
+        files = [file | {"words": int(file["words"])} for file in record["files"]]
+
+        def optional(name: str, read: Callable[[State], Any]) -> Any:
+            return read(state.part(name)) if name in state.meta else None
+
         return cls(
             architecture,
             model,
-            state.vocab("words"),
-            record | {"files": [file | {"words": int(file["words"])} for file in record["files"]]},
-            Temperatures(**state.meta.get("temperatures", {})),
-            Tokenizer.from_state(state.part("tokenizer")) if "tokenizer" in state.meta else None,
-            Lemmatizer.from_state(state.part("lemmatizer")) if "lemmatizer" in state.meta else None,
-            TreeRules.from_state(state.part("rules"), model.labels)
-            if "rules" in state.meta
-            else None,
-            bool(state.meta["cleans_words"]),
-            state.part("enhancer") if "enhancer" in state.meta else None,
+            words=state.vocab("words"),
+            record=record | {"files": files},
+            temperatures=Temperatures(**state.meta.get("temperatures", {})),
+            tokenizer=optional("tokenizer", Tokenizer.from_state),
+            lemmatizer=optional("lemmatizer", Lemmatizer.from_state),
+            rules=optional("rules", lambda part: TreeRules.from_state(part, model.labels)),
+            cleans_words=bool(state.meta["cleans_words"]),
+            enhancer_state=optional("enhancer", lambda part: part),
         )

@@ -1,4 +1,4 @@
-"""From what a user calls a model to its file. Imports little, so that `--help` starts at once."""
+"""Finds the file for a model's name. Imports little, so that `--help` starts at once."""
 
 import os
 import re
@@ -56,13 +56,6 @@ def language_models() -> dict[str, Path]:
         if entry.name in models and entry.code != BUNDLED_LANGUAGE:
             found[entry.code] = models[entry.name]
     return found | {entry.code: models[entry.code] for entry in entries if entry.code in models}
-
-
-def language_of(model: str | os.PathLike[str]) -> str | None:
-    """The code of a model file's language, if it records one."""
-    from nmst.bundles.record import language_in, record_of
-
-    return language_in(record_of(model))
 
 
 def _is_name(name: str) -> bool:

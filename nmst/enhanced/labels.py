@@ -22,7 +22,8 @@ from nmst.machine.jit import inlined, int64, kernel
 MAX_OUTCOMES = 8  # for one path
 NO_ARC, IMPOSSIBLE = -1, -2  # in place of a label
 NO_MARKER = -1
-# Whose function words and Case make a marker. The sibling is the next with the dependent's label.
+# A marker's owner is the word whose function words and Case make it: the arc's dependent, the next
+# node on the arc's path, or the next sibling that has the dependent's label.
 OWNERS = DEPENDENT, VIA, SIBLING = range(3)
 _MAX_SIBLINGS = 50
 
@@ -71,9 +72,10 @@ class Labeller:
         )  # fmt: skip
 
     def labels(self, forest: Forest, candidates: Candidates, outcomes: Array) -> Array:
-        """(C, MAX_OUTCOMES): what each outcome of its path makes of each candidate.
+        """(C, MAX_OUTCOMES): the labels that each candidate arc can get.
 
-        `outcomes` is (paths, MAX_OUTCOMES, 2): a label, and NO_MARKER or the kind that extends it.
+        `outcomes` (paths, MAX_OUTCOMES, 2) lists the classifier's choices for each path. Each is a
+        label, and the index of the `MarkerKind` that gives its suffix, or else NO_MARKER.
         """
         labels = np.empty((len(candidates.paths), MAX_OUTCOMES), np.int32)
         _fill_labels(forest, candidates, outcomes, self._tables, labels)

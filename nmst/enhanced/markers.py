@@ -13,7 +13,8 @@ from nmst.enhanced.forest import Forest, lemmas_or_forms
 from nmst.enhanced.labels import DEPENDENT, OWNERS, Labeller, MarkerKind, marker_keys
 from nmst.enhanced.paths import Candidates
 
-_MIN_USES, _MIN_SHARE = 2, 0.005  # of the suffixes, for a label to count as that of function words
+# A label marks function words if their lemmas start this many suffixes, and this share of all.
+_MIN_USES, _MIN_SHARE = 2, 0.005
 
 
 def learn_labeller(
@@ -33,18 +34,19 @@ def learn_labeller(
         MarkerKind(owner, label, last_only, with_case)
         for with_case in (0, 1)
         for owner in OWNERS
-        for label, last_only in [(label, last) for label in function_labels for last in (1, 0)]
+        for label in function_labels
+        for last_only in (1, 0)
     ]
     kinds += [MarkerKind(owner, -1, 0, 1) for owner in OWNERS[:2]]
 
     # A marker's key does not depend on its owner, so the dependents' own markers teach them all.
-    arcs, uses = Candidates(words, words, words, words), Counter[tuple[int, int]]()
+    arcs = Candidates(words, words, words, words)  # only `dependents` is read
+    uses: Counter[tuple[int, int]] = Counter()
     own_keys = [
         marker_keys(forest, arcs, kind, continuing) for kind in kinds if kind.owner == DEPENDENT
     ]
-    for keys, suffix in zip(
-        np.column_stack(own_keys).tolist(), word_suffixes.tolist(), strict=True
-    ):
+    keys_by_word = np.column_stack(own_keys).tolist()
+    for keys, suffix in zip(keys_by_word, word_suffixes.tolist(), strict=True):
         uses.update((key, suffix) for key in set(keys) if key)
     commonest: dict[int, int] = {}
     for (key, suffix), _ in uses.most_common():
@@ -53,9 +55,8 @@ def learn_labeller(
         names.strings, bases, suffixes, np.array(kinds, np.int32), continuing,
         HashIndex(np.array([*commonest], np.uint64)), np.array([*commonest.values()], np.int32),
     )  # fmt: skip
-    return labeller, np.array(
-        [key for key, suffix in commonest.items() if uses[key, suffix] == 1], np.uint64
-    )
+    singletons = [key for key, suffix in commonest.items() if uses[key, suffix] == 1]
+    return labeller, np.array(singletons, np.uint64)
 
 
 def _split_labels(names: list[str], basic_count: int) -> tuple[Array, Array, list[str]]:
@@ -73,8 +74,10 @@ def _split_labels(names: list[str], basic_count: int) -> tuple[Array, Array, lis
 def _function_word_labels(
     sentences: Sentences, forest: Forest, basic_count: int, words: Array, suffixes: list[str]
 ) -> tuple[list[int], Array]:
-    """The labels of the children whose lemmas start the words' suffixes, such as `case`; and for
-    each label whether such children of theirs go on with the suffix, as `fixed` ones do."""
+    """Gives the labels of the children whose lemmas start the words' suffixes, such as `case`.
+
+    Also gives a mask of the labels, such as `fixed`, whose words continue such a suffix.
+    """
     lemmas = lemmas_or_forms(sentences).lower().to_list()
     starting, continuing = np.zeros((2, basic_count + 1), int)
     for word, suffix in zip(words.tolist(), suffixes, strict=True):

@@ -79,10 +79,9 @@ class Enhancer:
         shape = (len(paths), MAX_OUTCOMES, 2)
         outcomes = state.indices("outcomes", shape, IMPOSSIBLE, 2**31)
         labels, kinds = outcomes[..., 0], outcomes[..., 1]
-        is_sound = (kinds == NO_MARKER) | (
-            (kinds >= 0) & (kinds < len(labeller.kinds)) & (labels >= 0)
-        )
-        if not is_sound.all() or labels.max() >= len(labeller.names) or labels[0].max() >= 0:
+        has_marker = (kinds >= 0) & (kinds < len(labeller.kinds)) & (labels >= 0)
+        is_valid = (kinds == NO_MARKER) | has_marker
+        if not is_valid.all() or labels.max() >= len(labeller.names) or labels[0].max() >= 0:
             raise ValueError("an enhanced arc has no label")
         weights = state.array("weights", np.int8, WEIGHTS_SHAPE)
         return cls(Vocab(labeller.names[:basic_count]), paths, outcomes, labeller, weights)

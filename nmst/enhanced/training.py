@@ -35,16 +35,15 @@ Outcome = tuple[int, int]  # see `Labeller.labels`
 
 def train_enhancer(sentences: Sentences, old: Enhancer | None) -> Enhancer | None:
     arcs = read_deps(sentences)
-    is_annotated = arcs.has_empty_head | (
-        np.bincount(arcs.dependents, minlength=sentences.word_count) > 0
-    )
+    has_arc = np.bincount(arcs.dependents, minlength=sentences.word_count) > 0
+    is_annotated = arcs.has_empty_head | has_arc
     is_annotated &= ~arcs.is_malformed
     is_annotated &= ~sentences.column("head").is_blank() & ~sentences.column("deprel").is_blank()
     whole = np.flatnonzero(np.logical_and.reduceat(is_annotated, sentences.offsets[:-1]))
     if not len(whole):
         return old
     if old is not None:
-        # A few sentences would teach less than `old` knows, unless their annotation differs.
+        # Keep `old`, unless a new model beats it on held-out sentences.
         held_out, others = whole[::_HELD_OUT_STRIDE], np.delete(whole, np.s_[::_HELD_OUT_STRIDE])
         if not len(others):
             return old
@@ -110,8 +109,9 @@ def _useful_paths(forest: Forest, gold: _GoldArcs, label_count: int) -> tuple[Pa
     common = [path for path, count in uses.most_common() if path and count >= _MIN_PATH_USES]
     paths = Paths.of(common, label_count)
     found = paths.candidates(forest, len(gold.has_empty_head), np.arange(len(paths)) > 0)
-    chances = dict(zip(paths.steps, np.bincount(found.paths, minlength=len(paths)), strict=True))
-    useful = [path for path in common if uses[path] >= _MIN_ARC_SHARE * chances[path]]
+    counts = np.bincount(found.paths, minlength=len(paths))
+    pair_counts = dict(zip(paths.steps, counts, strict=True))
+    useful = [path for path in common if uses[path] >= _MIN_ARC_SHARE * pair_counts[path]]
     paths, wanted = Paths.of(useful, label_count), set(useful)
     return paths, np.array([path in wanted for path in paths.steps])
 
@@ -120,7 +120,7 @@ def _outcomes(
     forest: Forest, paths: Paths, candidates: Candidates, golds: Array, labeller: Labeller,
     singletons: Array,
 ) -> Array:  # fmt: skip
-    """For each path, the few outcomes that make most of its gold labels."""
+    """For each path, the few outcomes that cover most of its gold labels."""
     # Which kinds of marker give each candidate's suffix. One that was seen once proves nothing.
     suffixed = np.flatnonzero((golds >= 0) & (labeller.suffixes[golds] >= 0))
     arcs, marker_suffixes = candidates.select(suffixed), np.append(labeller.marker_suffixes, -1)
@@ -143,11 +143,9 @@ def _outcomes(
 
 
 def _greedy_cover(golds: Array, explains: Array, bases: Array, default: int) -> list[Outcome]:
-    """Adds the outcome that makes most of the labels that are still missing, while it is of use."""
-    chosen, min_uses = (
-        [(default, NO_MARKER)],
-        max(_MIN_OUTCOME_USES, _MIN_OUTCOME_SHARE * len(golds)),
-    )
+    """Keeps adding the outcome that covers the most gold labels that are not covered yet."""
+    chosen = [(default, NO_MARKER)]
+    min_uses = max(_MIN_OUTCOME_USES, _MIN_OUTCOME_SHARE * len(golds))
     missing = golds != default
     while missing.any() and len(chosen) < MAX_OUTCOMES:
         options: dict[Outcome, Array] = {}  # on a tie the first wins, so markers come first

@@ -11,8 +11,8 @@ from nmst.nn.optimizers import Optimiser
 _SWITCHES = {"true": True, "on": True, "yes": True, "1": True}
 _SWITCHES |= {"false": False, "off": False, "no": False, "0": False}
 # The most that users may set, by the last word of a setting's name.
-_MOST = {"width": 4096, "units": 4096, "hidden": 4096, "layers": 64, "granularities": 64}
-_MOST_OF_ANY = 10**9
+_LIMITS = {"width": 4096, "units": 4096, "hidden": 4096, "layers": 64, "granularities": 64}
+_DEFAULT_LIMIT = 10**9
 LARGE_TREEBANK = 200_000  # words: the largest that the defaults were tuned on
 
 
@@ -28,7 +28,10 @@ class Amount:
         return self.gold + self.silver
 
     def interpolate(self, small: float, large: float, taught: float | None = None) -> float:
-        """Between the values for 20,000 words, for 200,000, and for two million with silver."""
+        """A setting for this amount of data, interpolated on a log scale.
+
+        It is `small` at 20,000 words, `large` at 200,000, and `taught` at two million with silver.
+        """
         decades = math.log10(self.words / LARGE_TREEBANK)
         if decades > 0 and self.silver and taught is not None:
             return large + (taught - large) * min(decades, 1)
@@ -87,25 +90,25 @@ class Config(Optimiser):
     ) -> Self:  # fmt: skip
         """The settings of a run: the user's, over the defaults for this much data.
 
-        Of the model to `start` from, only the shape carries over. It has learned `start_words`
-        of this language.
+        `start` is the config of the --init model, of which only the shape carries over.
+        `start_words` is how many words of this language that model was trained on.
         """
         chosen, amount = _within_limits(cls.typed(settings)), Amount(words, silver)
         shape = {} if start is None else start.shape()
         for key in chosen.keys() & shape.keys():
             if chosen[key] != shape[key]:
                 raise UsageError(f"{key} is fixed by the --init model, at {shape[key]}")
-        found = asdict(cls()) | cls.defaults(amount, shape | chosen)
+        values = asdict(cls()) | cls.defaults(amount, shape | chosen)
         if amount.silver and amount.words > LARGE_TREEBANK:
             usual = cls.defaults(Amount(LARGE_TREEBANK), shape | chosen)["epochs"]
-            found["epochs"] = max(round(usual * (LARGE_TREEBANK / amount.words) ** 0.6), 1)
+            values["epochs"] = max(round(usual * (LARGE_TREEBANK / amount.words) ** 0.6), 1)
         if start is not None:
-            # The more the model knows, against what is new, the more gently it is tuned.
+            # The smaller the share of new data, the lower the rates, the dropout and the epochs.
             novelty = math.sqrt(amount.words / (amount.words + start_words))
-            found |= {key: found[key] * max(novelty, 0.1) / 2 for key in cls.RATES}
-            found |= {key: found[key] * max(novelty, 0.5) for key in found if "dropout" in key}
-            found["epochs"] = math.ceil(found["epochs"] * max(novelty, 0.25))
-        return cls(**(found | shape | chosen))
+            values |= {key: values[key] * max(novelty, 0.1) / 2 for key in cls.RATES}
+            values |= {key: values[key] * max(novelty, 0.5) for key in values if "dropout" in key}
+            values["epochs"] = math.ceil(values["epochs"] * max(novelty, 0.25))
+        return cls(**(values | shape | chosen))
 
     @classmethod
     def from_saved(cls, shape: Mapping[str, Any]) -> Self:
@@ -124,7 +127,7 @@ class Config(Optimiser):
 
 def _within_limits(settings: dict[str, Any]) -> dict[str, Any]:
     for key, value in settings.items():
-        most = _MOST.get(key.rpartition("_")[2], _MOST_OF_ANY)
+        most = _LIMITS.get(key.rpartition("_")[2], _DEFAULT_LIMIT)
         if type(value) is int and value > most:
             raise UsageError(f"{key} must be {most:,} at most")
     return settings

@@ -3,7 +3,7 @@ import pytest
 
 import nmst
 from nmst.bundles.bundle import Bundle
-from nmst.bundles.names import language_of
+from nmst.bundles.record import language_in, record_of
 from nmst.formats.conll.corpus import Corpus
 from nmst.formats.conll.reader import read_bytes
 from nmst.training.start import knows_language
@@ -69,7 +69,7 @@ def test_data_without_xpos_and_feats_does_not_blank_them(cli, tmp_path):
 
 
 def test_a_model_records_the_language_of_its_treebank(tiny_model):
-    assert language_of(tiny_model("joint")) == "en"
+    assert language_in(record_of(tiny_model("joint"))) == "en"
 
 
 def test_a_transfer_carries_each_label_and_feature_over_by_name(english):

@@ -5,7 +5,7 @@ from nmst.models import model_class
 
 
 def upgrade_settings(state: State) -> None:
-    """They held the recipe of training beside the shape. It now belongs to the record."""
+    """Moves the training hyperparameters to the record, and leaves only the network's shape."""
     meta, settings = state.meta, state.meta["settings"]
     shape = model_class(meta["architecture"], settings).Config.SHAPE
     meta["settings"] = {key: value for key, value in settings.items() if key in shape}

@@ -43,7 +43,7 @@ def edit(path: str, models: Sequence[str], port: int, browse: bool, encoding: st
     for warning in session.document(0).warnings:
         log.warning(warning.message(COMMAND_ADVICE))
     _warm_up(session)
-    gc.freeze()  # else a search for garbage among the libraries would stall some correction
+    gc.freeze()  # else a garbage collection would scan the libraries, and stall an edit
     token = secrets.token_urlsafe(24)
 
     def announce(address: str) -> None:

@@ -90,7 +90,7 @@ def unused_id(sent_id: str, is_taken: Callable[[str], bool]) -> str:
 
 
 def _forget_approval(sentence: Sentence) -> None:
-    """Both were about another tree."""
+    """Drops the comments that were about the old tree."""
     sentence.set_checked(False)
     sentence.drop_comments("tree_prob")
 

@@ -65,7 +65,7 @@ class Corrector:
         return sentence
 
     def checked(self, stored: Sentence) -> Sentence:
-        """A person approves every arc. So none may be free, here or for a later `--keep-arcs`."""
+        """Approves every arc, so that neither the editor nor `--keep-arcs` may change one."""
         sentence = self._completed(stored)
         sentence.set_checked(True)
         for word in sentence.words:
@@ -98,7 +98,7 @@ class Corrector:
         return sentence
 
     def _allowed(self, *sentences: Sentence) -> Reparse:
-        """A person has approved every arc of a checked sentence."""
+        """Which arcs the parser may change: none, if one of these sentences is checked."""
         is_checked = any(sentence.is_checked for sentence in sentences)
         return Reparse.NOTHING if is_checked else self._reparse
 
@@ -128,7 +128,7 @@ class Corrector:
             deps.set_arc(word, word["head"], label)
 
     def _retokenised(self, stored: Sentence, edit: Edit) -> Sentence:
-        """A sentence that has no tree gets none."""
+        """Splits or joins tokens. A sentence that had no tree is left without one."""
         shown = self._completed(stored)
         sentence = (shown if stored.has_arcs else stored).copy()
         word = sentence.words[edit.word - 1]
@@ -159,7 +159,7 @@ class Corrector:
         return parts.index(heir)
 
     def _tag_new_words(self, sentence: Sentence, new_words: list[Row], before: Sentence) -> None:
-        """Only in the columns that the sentence uses."""
+        """Fills only the columns that the sentence already uses."""
         columns = (*TAG_COLUMNS, "lemma")
         used = tuple(name for name in columns if any(word[name] != "_" for word in before.words))
         self._parser.tag(sentence, new_words, used)

@@ -127,13 +127,13 @@ class SentenceParser:
         return sentence.as_sentences().with_columns(arrays)
 
     def _further_roots(self, heads: list[str]) -> list[int]:
-        """A file may have several roots where the model's trees have one. It is not told."""
+        """The roots after the first, which are hidden from a model whose trees have one root."""
         roots = [index for index, head in enumerate(heads) if head == "0"]
         return roots[1:] if self.labels.single_root else []
 
 
 def _is_open(word: Row, reparse: Reparse) -> tuple[bool, bool]:
-    """Whether the parser may choose the word's head, and its label. An arc is held whole."""
+    """Whether the parser may choose the word's head, and its label. A fixed head fixes both."""
     head_is_free = reparse.frees(word.head_author)
     label_is_void = word["deprel"] == "_" or word.label_author is Author.NOBODY
     return (
@@ -153,7 +153,7 @@ def _take_arc(word: Row, head: str, label: str, reparse: Reparse) -> None:
     if head != word["head"]:
         word.head_author = Author.PARSER
     elif word.head_author is Author.NOBODY:
-        word.head_author = Author.FILE  # it has turned out to hold
+        word.head_author = Author.FILE  # the parser chose the same head again
     if label != word["deprel"] or word.label_author is Author.NOBODY:
         word.label_author = Author.PARSER
     set_arc(word, head, label)

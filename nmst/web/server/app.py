@@ -44,7 +44,7 @@ def serve(model_names: Sequence[str], host: str, port: int, threads: int | None)
     offer = Offer(model_names)
     for model in offer.models if model_names else offer.models[:1]:
         _warm_up(offer, model.name)
-    gc.freeze()  # else a search for garbage among the libraries would stall some request
+    gc.freeze()  # else a garbage collection would scan the libraries, and stall a request
     names = [model.name for model in offer.models]
     if len(names) > _MOST_NAMES_LOGGED:
         names[1:] = [f"and {len(names) - 1} more models"]

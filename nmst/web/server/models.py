@@ -83,7 +83,7 @@ class Offer:
         for model in self.models:
             if any(_words(name)[: len(words)] == words for name in (model.name, *model.aliases)):
                 return self._by_name[model.name]
-        # More words than one name a treebank, for which no other of its language may stand.
+        # Several words name a treebank, and a model of another treebank must not stand in for it.
         if len(words) == 1 and (found := self.for_language(language_code(words[0]))):
             return self._by_name[found.name]
         listed = ", ".join(self._by_name)

@@ -35,7 +35,8 @@ from nmst.words.lemmatizer.tagged_words import (
 _MIN_RULE_SHARE = 3e-4  # of the distinct words; rarer rules cost time and seldom help
 _FEW_RULES = 400
 _MAX_COMPARED_TAGS = 64
-_MIN_DISAGREEMENT = 3  # more forms with two lemmas than with one, for two tags to disagree
+# Two tags disagree if the forms with a different lemma for each outnumber the others by this much.
+_MIN_DISAGREEMENT = 3
 _TRIED_ANALYSES = 6  # of a tag, to see whether a lexicon's word needs an entry
 _MAX_TEXT_WORDS = 60_000  # distinct ones
 _MIN_TEXT_COVERAGE = 0.15  # of the inflected words, whose lemma the text must have to be of use
@@ -68,7 +69,8 @@ def train_lemmatizer(
     casing, forms = _casing(words, targets, old)
 
     analogies = suggestions = None
-    has_analogies = old is None or old.analogies is not None  # else its weights cannot judge them
+    # An old model that has no analogies has no weights to score them with.
+    has_analogies = old is None or old.analogies is not None
     contexts = words.contexts(detailed=has_analogies)
     if has_analogies:
         analogies = Analogies.of(forms, contexts, lemma_ids, old.analogies if old else None)
@@ -77,7 +79,8 @@ def train_lemmatizer(
     rules = _common_rules(edits, old.rules.rules if old else [Rule()])
     golds = _gold_choices(edits, rules, targets, suggestions)
 
-    # Lemmas of the old model and of the lexicon are known whatever the example at hand.
+    # In training, a lemma that only the current example has counts as unknown. Those of the old
+    # model and of the lexicon are "certain": they always count as known.
     no_keys = np.empty(0, np.uint64)
     old_evidence = old.rules.evidence if old else Evidence(no_keys, no_keys, no_keys)
     keys, lower = string_keys(plain_lemmas), words.forms.lower()
@@ -118,7 +121,7 @@ def _starts_broken_word(train: Sentences) -> Array:
 def _known_lemmas(old: Lemmatizer | None, lemmas: Strings) -> Vocab:
     """The old lemmas keep their ids. The new ones are sorted, and so compress well."""
     known = Vocab(old.known) if old else Vocab.empty()
-    if len(known.strings.distinct()[0]) < len(known):  # the old tables would point astray
+    if len(known.strings.distinct()[0]) < len(known):  # the old tables' ids would be wrong
         raise InputError("the --init model is damaged: it lists a lemma twice")
     return known.extended(Vocab(Strings.from_list(sorted(lemmas.distinct()[0].to_list()))))
 
