@@ -62,6 +62,7 @@ class Trainer:
                 stop.set()
                 for param in self.model.params.values():
                     param.team = ALONE  # the team's threads end here
+                    param.kept = None  # the best epoch may have had more blocks
 
     @property
     def _steps_done(self) -> int:

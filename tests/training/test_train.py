@@ -13,6 +13,7 @@ from nmst.models.joint.config import JointConfig
 from nmst.models.joint.model import Joint
 from nmst.training.checkpoint import Checkpoint
 from nmst.training.dev import DevSet, Tally
+from nmst.training.loop import Trainer
 from tests.columns import chain_sentence, without, word_line, word_rows
 from tests.paths import CLEAN, DEMO_DEV, DEMO_TRAIN, INPUTS
 
@@ -117,6 +118,17 @@ def test_no_epoch_is_kept_before_pruning_ends(train, model, falling_scores):
     train("--epochs", 10, "--set", "density=0.25")
     assert Bundle.load(model).record["epoch"] == 6
     assert (pruned_weights(model) != 0).mean() == pytest.approx(0.25, abs=0.002)
+
+
+def test_the_pruning_mask_ends_with_training(train, falling_scores, monkeypatch):
+    trained, run = [], Trainer.run
+    monkeypatch.setattr(
+        Trainer, "run", lambda self, *args: trained.append(self) or run(self, *args)
+    )
+    train("--set", "density=0.25", "--set", "early_share=0")
+    (trainer,) = trained
+    assert trainer.progress.best_epoch == 1
+    assert all(param.kept is None for param in trainer.model.params.values())
 
 
 @pytest.mark.parametrize(("arch", "kept"), [("joint", 6), ("edge-mlp", 1)])
