@@ -21,6 +21,7 @@ from nmst.words.edit_rules import EditRules, Rule
 from nmst.words.markup import ENTITY
 
 HOST = ""  # among the words of an expansion, the one that its edit rule makes
+CASE_CONTEXT = 1  # the column of a token's contexts that says whether it is in lower case
 
 _MAX_TOKEN_BYTES = 200
 _MEMO_BITS = 16
@@ -60,7 +61,7 @@ def contexts_of(spellings: Spellings, offsets: Array, chosen: Array, *, has_tags
     neighbours = np.array([chosen - 1, chosen + 1]).T
     is_present = np.array([chosen > offsets[sentences - 1], chosen + 1 < offsets[sentences]]).T
     contexts = np.zeros((len(chosen), 6 if has_tags else 4), np.uint64)
-    contexts[:, 1] = spellings.is_lower_case[chosen]
+    contexts[:, CASE_CONTEXT] = spellings.is_lower_case[chosen]
     contexts[:, 2:4] = spellings.hashes.take(neighbours, mode="clip") * is_present
     if has_tags:
         tags = spellings.tags.take(neighbours, mode="clip").astype(np.uint64) + np.uint64(1)
@@ -121,7 +122,7 @@ class Expander:
     def choose_alone(self, normal: Strings, is_lower_case: Array | bool) -> Array:
         """The expansions of normalised forms, with no regard to their neighbours."""
         contexts = np.zeros((len(normal), 2), np.uint64)
-        contexts[:, 1] = is_lower_case
+        contexts[:, CASE_CONTEXT] = is_lower_case
         return self.rules.choose(normal, contexts)
 
     def _expand_token(self, form: str, choice: int) -> str:

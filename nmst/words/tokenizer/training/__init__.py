@@ -1,1 +1,1 @@
-"""Trains the segmenter, on a treebank, on plain text and on variations of both."""
+"""Trains the tokenizer, on a treebank, on plain text and on variations of both."""

@@ -1,9 +1,9 @@
 """Learns the expansions of multiword tokens, and where each applies."""
 
-import re
 import zlib
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,17 +12,35 @@ from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
 from nmst.words.edit_rules import EditRules, Rule
 from nmst.words.tokenizer.gold import GoldTokens
-from nmst.words.tokenizer.multiword import HOST, Expander, Expansion, contexts_of, normalised, spell
+from nmst.words.tokenizer.multiword import (
+    CASE_CONTEXT,
+    HOST,
+    Expander,
+    Expansion,
+    contexts_of,
+    normalised,
+    spell,
+)
 from nmst.words.tokenizer.training.clitics import Example, clitic_examples
+from nmst.words.tokenizer.training.misspellings import Misspellings
 
 _MIN_FORMS = 3  # an expansion that fewer forms share applies to those forms alone
 _MAX_KNOWN_WORDS = 8000
 _KNOWN_WORDS_PER_RULE = 1500  # for each expansion that applies to new forms, and once more
 _COMMON_SHARE = 0.05  # of all tokens; where more are multiword, any token's neighbours count
-_TYPO = re.compile(rb"Typo=Yes")
-_OPEN_CLASSES = re.compile(rb"(?m)^(?:NOUN|ADJ|VERB)$")
-_COUNTEREXAMPLES = 2  # for each use of a multiword token that is a misspelling
 _NO_EXPANSION, _SKIPPED = 0, -1
+
+
+class _Examples(NamedTuple):
+    forms: Strings
+    contexts: Array
+    golds: Array  # the number of each one's expansion
+
+    def elsewhere(self, forms: Strings, places: Array, golds: Array) -> "_Examples":
+        """Other tokens, in lower case, among the neighbours of these at some `places`."""
+        contexts = self.contexts[places]
+        contexts[:, CASE_CONTEXT] = True
+        return _Examples(forms, contexts, golds)
 
 
 def train_expander(
@@ -31,43 +49,56 @@ def train_expander(
     """Adds to what `old` knows. None for a treebank without multiword tokens."""
     tokens, words = GoldTokens.of(train), train.column("form").map(normalised)
     forms, is_multiword = tokens.forms.map(normalised), np.diff(tokens.word_offsets) > 1
-    is_slip = _annotation_slips(forms, is_multiword)
-    multiwords = np.flatnonzero(is_multiword & ~is_slip)
-    if not len(multiwords) and old is None:
+    if not is_multiword.any() and old is None:
         return None
+    misspellings = Misspellings(train, tokens, forms, paragraphs)
+    is_slip = _annotation_slips(forms, is_multiword)
+    is_slip[misspellings.misleading()] = True
+    multiwords = np.flatnonzero(is_multiword & ~is_slip)
     examples = [
         (forms.text(token), tuple(words[slice(*tokens.word_offsets[token : token + 2])].to_list()))
         for token in multiwords.tolist()
     ]
     single_words = dict.fromkeys(forms[~is_multiword].to_list())
-    found = clitic_examples(dict.fromkeys(examples), single_words, paragraphs)
-    expansions, choices = _numbered_expansions(examples, found, list(single_words), old)
+    with_clitics = clitic_examples(dict.fromkeys(examples), single_words, paragraphs)
+    misspelt = misspellings.further_forms(examples)
+    found = with_clitics + misspelt
+
+    # Each example has the expansions that fit it as options, where nothing else is known.
+    options = {example: _expansions(*example) for example in examples}
+    options |= {example: _expansions(*example)[:1] for example in with_clitics}
+    misspelt += [example for example in options if example[0] in misspellings.uses]
+    options |= {example: [_own_expansion(*example)] for example in misspelt}
+    expansions, numbers = _numbered_expansions(options, list(single_words), old)
     golds = np.where(is_slip, _SKIPPED, _NO_EXPANSION)
-    golds[multiwords] = choices[: len(examples)]
+    golds[multiwords] = [numbers[example] for example in examples]
 
     rules = [expansion.rule for expansion in expansions]
     hosts = Strings.from_list(word for _, parts in [*examples, *found] for word in parts)
     known, uses, tags = _known_words(train, words, hosts, rules, old)
-    _, spellings = spell(tokens.forms, EditRules([Rule()], known, np.zeros(1, np.float32)), tags)
-    contexts = contexts_of(spellings, tokens.offsets, np.arange(len(forms)), has_tags=len(tags) > 0)
+    vocabulary, rng = EditRules([Rule()], known, np.zeros(1, np.float32)), np.random.default_rng(0)
 
-    # Further examples borrow the contexts of the treebank's tokens.
-    rng = np.random.default_rng(0)
-    typos, typo_places = _counterexamples(train, tokens, forms, contexts, rng)
-    found_places = rng.integers(len(forms), size=len(found))
-    forms = Strings.concatenate([forms, forms[typos], Strings.from_list(f for f, _ in found)])
-    borrowed = contexts[np.append(typo_places, found_places)]
-    borrowed[:, 1] = np.append(contexts[typos, 1], np.ones(len(found), np.uint64))
-    golds = np.concatenate([golds, np.full(len(typos), _NO_EXPANSION), choices[len(examples) :]])
-    model = EditRules.train(
-        rules,
-        known,
-        uses,
-        forms,
-        np.vstack([contexts, borrowed]),
-        golds,
-        old.rules if old else None,
-    )
+    def described(written: Strings, offsets: Array, chosen: Array, golds: Array) -> _Examples:
+        normal, spellings = spell(written, vocabulary, tags)
+        contexts = contexts_of(spellings, offsets, chosen, has_tags=len(tags) > 0)
+        return _Examples(normal[chosen], contexts, golds)
+
+    own = described(tokens.forms, tokens.offsets, np.arange(len(forms)), golds)
+    trigrams, like = misspellings.plain_examples(rng)
+    middles = np.arange(1, len(trigrams), 3)
+    typos, word_places = misspellings.counterexamples(own.contexts[:, -2:], rng)
+    found_forms = Strings.from_list(form for form, _ in found)
+    found_golds = np.array([numbers[example] for example in found], np.int64)
+    parts = [
+        own,
+        described(Strings.from_list(trigrams), np.array([0, len(trigrams)]), middles, golds[like]),
+        own.elsewhere(forms[typos], word_places, np.full(len(typos), _NO_EXPANSION)),
+        own.elsewhere(found_forms, rng.integers(len(forms), size=len(found)), found_golds),
+    ]
+    forms = Strings.concatenate([part.forms for part in parts])
+    contexts = np.vstack([part.contexts for part in parts])
+    golds = np.concatenate([part.golds for part in parts])
+    model = EditRules.train(rules, known, uses, forms, contexts, golds, old.rules if old else None)
     expander = Expander(model, [expansion.words for expansion in expansions], tags, None)
     if is_multiword.mean() > _COMMON_SHARE and old is None:
         return expander
@@ -83,23 +114,17 @@ def _annotation_slips(forms: Strings, is_multiword: Array) -> Array:
 
 
 def _numbered_expansions(
-    examples: list[Example], found: list[Example], single_words: list[str], old: Expander | None
-) -> tuple[list[Expansion], Array]:
-    """All expansions, with those of `old` first, and the number of each example's.
-
-    The examples that were `found` in plain text have the first word as their host.
-    """
+    options: dict[Example, list[Expansion]], single_words: list[str], old: Expander | None
+) -> tuple[list[Expansion], dict[Example, int]]:
+    """All expansions, with those of `old` first, and the number of each example's."""
     nothing = Expansion(Rule(), (HOST,))
     numbers = {expansion: n for n, expansion in enumerate(old.expansions if old else [nothing])}
-    multiwords = [example for example in dict.fromkeys(examples) if len(example[1]) > 1]
-    options = {example: _expansions(*example) for example in multiwords}
-    options |= {example: _expansions(*example)[:1] for example in found if len(example[1]) > 1}
-    examples = [*examples, *found]
-    best = _best_expansions(options, list({*single_words, *(form for form, _ in examples)}))
+    multiwords = {example: listed for example, listed in options.items() if len(example[1]) > 1}
+    best = _best_expansions(multiwords, list({*single_words, *(form for form, _ in options)}))
     for example in multiwords if old else ():  # an old expansion that fits is strengthened
         best[example] = next((e for e in _expansions(*example) if e in numbers), best[example])
-    choices = [numbers.setdefault(best.get(example, nothing), len(numbers)) for example in examples]
-    return list(numbers), np.array(choices, np.int64)
+    chosen = {pair: numbers.setdefault(best.get(pair, nothing), len(numbers)) for pair in options}
+    return list(numbers), chosen
 
 
 def _best_expansions(
@@ -121,8 +146,13 @@ def _best_expansions(
     uses = Counter(best.values())
     for (form, words), option in best.items():
         if uses[option] < _MIN_FORMS:
-            best[form, words] = Expansion(Rule("", "", form, words[0], False), (HOST, *words[1:]))
+            best[form, words] = _own_expansion(form, words)
     return best
+
+
+def _own_expansion(form: str, words: tuple[str, ...]) -> Expansion:
+    """One that fits no other form."""
+    return Expansion(Rule("", "", form, words[0], False), (HOST, *words[1:]))
 
 
 def _expansions(form: str, words: tuple[str, ...]) -> list[Expansion]:
@@ -164,32 +194,6 @@ def _known_words(
     kept = np.argsort(-worth, kind="stable")[: max(limit, len(old_words) + limit // 4)]
     kept = kept[np.argsort(known[kept].to_list())]  # sorted words compress better
     return known[kept], uses[kept], tags[kept] if old is None or len(old.tags) else old.tags
-
-
-def _counterexamples(
-    train: Sentences, tokens: GoldTokens, forms: Strings, contexts: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Misspelt multiword tokens, and places of ordinary words at which each would be one too.
-
-    So `wont` is expanded in `I wont go`, where a treebank has it, but not in `as is her wont`.
-    """
-    is_multiword = np.diff(tokens.word_offsets) > 1
-    typos = tokens.word_offsets.searchsorted(train.column("feats").holding(_TYPO), "right") - 1
-    typos = np.unique(typos[is_multiword[typos]])
-    places = np.flatnonzero(~is_multiword)
-    places = places[train.tags()[tokens.word_offsets[places]].holding(_OPEN_CLASSES)]
-
-    # Leave out the pairs of neighbouring tags between which such tokens do stand.
-    surroundings = (contexts[:, -2] << np.uint64(16)) + contexts[:, -1]
-    is_like_typos = np.isin(forms.hashes(), forms.hashes()[typos])
-    is_also_word = np.isin(forms.hashes(), forms.hashes()[~is_multiword])
-    typos = typos[~is_also_word[typos]]
-    taken, counts = np.unique(surroundings[is_like_typos & ~is_also_word], return_counts=True)
-    places = places[~np.isin(surroundings[places], taken[counts > 1])]
-    if not len(places):
-        return typos[:0], places
-    typos = typos.repeat(_COUNTEREXAMPLES)
-    return typos, rng.choice(places, len(typos))
 
 
 def _ambiguous(expander: Expander, multiwords: Strings, old: Expander | None) -> Strings | None:
