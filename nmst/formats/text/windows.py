@@ -254,6 +254,8 @@ def _find_lines(codes: Array, is_space: Array, table: Array) -> int:
 
 
 def _markup_passages(text: str, codes: Array, text_starts: Array, ends: Array) -> list[int]:
+    if not _CAN_START_MARKUP.take(codes[text_starts], mode="clip").any():
+        return []
     starts = text_starts[text_starts.searchsorted(np.append(0, ends)[:-1])]
     suspects = np.flatnonzero(_CAN_START_MARKUP.take(codes[starts], mode="clip")).tolist()
     return [i for i in suspects if _ONLY_MARKUP.fullmatch(text, starts[i], ends[i])]

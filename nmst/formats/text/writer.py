@@ -120,7 +120,10 @@ def to_sentences(
 
     block_offsets, comment_ends = bounds[0], bounds[1, :-1]
     data, token_lines = output[: block_offsets[-1]].copy(), token_lines[:, :multiword_count].copy()
-    token_columns = _columns(data, token_lines)
+    token_forms = Strings(data, token_lines[_FORM_START], token_lines[_FORM_END])
+    token_miscs = Strings(
+        data, token_forms.ends + _PHRASE_SIZES[_BLANK_FIELDS], token_lines[_LINE_END]
+    )
     word_offsets = np.zeros(sentence_count + 1, np.int64)
     spans.word_counts.cumsum(out=word_offsets[1:])
     sentences = Sentences(
@@ -131,8 +134,8 @@ def to_sentences(
         multiwords=Multiwords(
             token_lines[_FIRST_WORD],
             token_lines[_LAST_WORD],
-            token_columns["form"],
-            token_columns["misc"],
+            token_forms,
+            token_miscs,
         ),
         lines=word_offsets[:0],
         layout=Layout(),

@@ -104,7 +104,8 @@ _QUOTES_BY_CATEGORY = {
 # Bits of a character's `flags`.
 _NEEDS_CLEANING, _IS_CUE, _IS_ROMAN_NUMERAL = 1, 2, 4
 _CUE_CHARACTERS = "@#<>&*_~`|" + BULLETS
-_FULL_STOP, _COLON, _SLASH, _EQUALS = b".:/="
+_FULL_STOP, _COLON, _SLASH, _EQUALS, _W = b".:/=w"
+_LOWER_CASE_BIT = 0x20
 _OPENING_PARENTHESIS, _CLOSING_PARENTHESIS, _CLOSING_SQUARE = b"()]"
 _MARGIN = 3  # spaces that let the kernels look past the end of the text, and before its start
 
@@ -242,4 +243,6 @@ def _is_cue(codes: Array, kinds: Array, marks: Array, flags: Array, at: int) -> 
         is_short = kinds[at - 2] < DIGIT or (before == DIGIT and kinds[at - 3] != DIGIT)
         is_roman = flags[at - 1] & flags[at - 2] & _IS_ROMAN_NUMERAL
         return bool(before != SPACE and (is_short or is_roman or codes[at - 1] == _FULL_STOP))
-    return bool(before >= DIGIT and after >= DIGIT)  # in a domain?
+    may_end_domain = before >= DIGIT and after == LOWER and kinds[at + 2] == LOWER
+    may_follow_www = codes[at - 1] == codes[at - 2] and codes[at - 1] | _LOWER_CASE_BIT == _W
+    return bool(may_end_domain or may_follow_www)

@@ -10,7 +10,7 @@ import numpy as np
 
 from nmst.core.arrays import Array, filled
 from nmst.core.hashing import probe
-from nmst.machine.jit import kernel
+from nmst.machine.jit import kernel, subroutine
 from nmst.words.tokenizer.atoms import (
     END_KINDS,
     NO_HASH,
@@ -35,13 +35,12 @@ from nmst.words.tokenizer.characters import (
 )
 from nmst.words.tokenizer.constraints import MAX_QUOTED_ATOMS
 from nmst.words.tokenizer.word_classes import (
-    CLASS_COLUMNS,
     WordClasses,
     dotted_predecessor,
-    word_keys,
+    put_word_keys,
 )
 
-# The columns of `Features.of_types` that follow those of `Atoms.spellings`.
+# The columns of `Types.features` that follow those of `Atoms.spellings`.
 SPACED_WORD, LEFT_PAIR, RIGHT_PAIR, TRIPLE, MARK_CLASS = range(SPELLING_COLUMNS, 12)
 FIRST_CLASS_COLUMN = 12
 SHAPE_COLUMNS = (SHAPE, END_KINDS, MARK_CLASS)  # these say nothing of the spelling
@@ -56,32 +55,43 @@ _DISTANCE_CLASSES = np.digitize(np.arange(25), [1, 2, 3, 4, 6, 10, 24])
 _FARTHEST = len(_DISTANCE_CLASSES) - 1
 
 
+class Types(NamedTuple):
+    """An entry for each type."""
+
+    keys: Array
+    features: Array  # uint64 keys; 0 for none
+    word_keys: Array
+
+    def all_features(self, word_classes: WordClasses, chosen: Array | slice = slice(None)) -> Array:
+        return np.hstack([self.features[chosen], word_classes.features(self.word_keys[chosen])])
+
+
 class Features(NamedTuple):
-    types: Array  # (N,) each atom's row of `of_types`
-    of_types: Array  # uint64 keys; 0 for none
+    types: Types
+    type_ids: Array  # (N,) each atom's type
     of_places: Array  # uint8 (N, columns), each value its own key; 0 for none
 
 
-def atom_features(atoms: Atoms, touches_next: Array, word_classes: WordClasses) -> Features:
+def atom_features(atoms: Atoms, touches_next: Array) -> Features:
     count = len(atoms.starts)
     slots = filled(1 << (count + count // 2).bit_length(), -1, np.int32)
-    types, firsts = np.empty((2, count), np.int64)
-    type_keys = np.empty(count, np.uint64)
-    of_types = np.empty((count, FIRST_CLASS_COLUMN + CLASS_COLUMNS), np.uint64)
-    type_count = _describe_types(atoms, touches_next, slots, type_keys, types, firsts, of_types)
-    firsts, of_types = firsts[:type_count], of_types[:type_count]
-    of_types[:, FIRST_CLASS_COLUMN:] = word_classes.features(word_keys(atoms, firsts))
-    of_places = np.zeros((count, PLACE_COLUMNS), np.uint8)
-    _describe_places(atoms, of_places)
-    return Features(types, of_types, of_places)
+    type_keys, word_keys = np.empty(count, np.uint64), np.empty((count, 3), np.uint64)
+    types, of_places = np.empty(count, np.int64), np.zeros((count, PLACE_COLUMNS), np.uint8)
+    features = np.empty((count, FIRST_CLASS_COLUMN), np.uint64)
+    type_count = _describe(
+        atoms, touches_next, slots, type_keys, types, word_keys, features, of_places
+    )
+    found = Types(type_keys[:type_count], features[:type_count], word_keys[:type_count])
+    return Features(found, types, of_places)
 
 
 @kernel
-def _describe_types(
-    atoms: Atoms, touches_next: Array, slots: Array, type_keys: Array, types: Array, firsts: Array,
-    features: Array,
+def _describe(
+    atoms: Atoms, touches_next: Array, slots: Array, type_keys: Array, types: Array,
+    word_keys: Array, features: Array, place_features: Array,
 ) -> int:  # fmt: skip
     """Gives the number of types. `slots` and `type_keys` are the hash table that finds them."""
+    _describe_places(atoms, place_features)
     spellings, count, left = atoms.spellings, 0, NO_HASH
     for i in range(len(types)):
         word = spellings[i, WORD]
@@ -94,7 +104,8 @@ def _describe_types(
         key = mix(mix(mix(key, digits), left), right)
         slot = probe(slots, type_keys, key)
         if slots[slot] < 0:
-            slots[slot], type_keys[count], firsts[count] = count, key, i
+            slots[slot], type_keys[count] = count, key
+            put_word_keys(atoms, i, word_keys[count])
             row = features[count]
             for column in range(SPELLING_COLUMNS):
                 row[column] = spellings[i, column]
@@ -113,7 +124,7 @@ def _describe_types(
     return count
 
 
-@kernel
+@subroutine
 def _describe_places(atoms: Atoms, features: Array) -> None:
     """For final marks and capitals: whether brackets or quotes are open, and the distances to
     the final marks on either side. Also the case in which the text began after the last one.

@@ -31,7 +31,7 @@ class Featurizer:
         allowed, touches_next = constrain(
             atoms, has_spaces=self.has_spaces, tokens_hold_spaces=self.tokens_hold_spaces
         )
-        features = atom_features(atoms, touches_next, self.word_classes)
+        features = atom_features(atoms, touches_next)
         features.of_places[line_ends, LINE_BREAK_COLUMN] = LINE_BREAK
         if self.lexicon:
             of_words = self.lexicon.features(atoms, self.split_kinds)

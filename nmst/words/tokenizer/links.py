@@ -37,6 +37,8 @@ def merge_links(characters: Characters, short_words: frozenset[str]) -> None:
     for cue in characters.cues:
         if cue < done or text[cue] not in ":@#." or characters.kinds[cue] == MARKUP:
             continue
+        if text[cue + 1 : cue + 2] == " ":
+            continue
         earliest = max(done, cue - _MAX_HEAD)
         earliest = max(earliest, text.rfind(" ", earliest, cue) + 1)
         if text[cue] == ":":

@@ -26,6 +26,7 @@ CASE_CONTEXT = 1  # the column of a token's contexts that says whether it is in 
 _MAX_TOKEN_BYTES = 200
 _MEMO_BITS = 16
 _CACHED_EXPANSIONS = 1 << 14
+_SPACE = re.compile(b" ")
 _ENTITY = re.compile(ENTITY)
 
 
@@ -113,7 +114,8 @@ class Expander:
         types, ids = forms.distinct()
         normal, spellings = spell(types, self.rules, self.tags)
         may_expand = types.sizes <= _MAX_TOKEN_BYTES
-        may_expand[types.holding(re.compile(b" "))] = False
+        if b" " in types.lines():
+            may_expand[types.holding(_SPACE)] = False
         if self._ambiguous is not None:
             is_ambiguous = self._ambiguous.find(spellings.hashes) >= 0
             may_expand &= is_ambiguous | (self.choose_alone(normal, spellings.is_lower_case) > 0)

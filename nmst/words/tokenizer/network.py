@@ -12,7 +12,7 @@ import numpy as np
 
 from nmst.core.arrays import Array
 from nmst.core.state import State
-from nmst.machine.jit import inlined, kernel
+from nmst.machine.jit import inlined, kernel, subroutine
 from nmst.nn.dense import affine, dropout
 from nmst.nn.embed import embed, sum_rows
 from nmst.nn.param import Params, Weight, constant, embeddings, glorot
@@ -24,7 +24,12 @@ from nmst.nn.storage import put_params, stored_params
 DECISIONS = 3  # the token goes on, it ends, or the sentence ends too
 DILATIONS = (1, 2, 4, 1)
 _GAP = max(DILATIONS)
+_REACH = sum(DILATIONS)  # atoms on either side that a decision rests on
+_BLOCK_ATOMS = 360  # that go through all layers together, so that their rows stay in the cache
+_MAX_WIDTH = 48  # all rows are this far apart, so that a tile's addresses differ by constants
 _TILE_ROWS = 6  # whose sums fill the registers of AVX2
+
+_Sums = tuple[float, float, float, float, float, float]
 
 
 class Shape(NamedTuple):
@@ -95,6 +100,13 @@ def forward(
     return logits, backprop
 
 
+class _Weights(NamedTuple):
+    layers: tuple[Array, ...]
+    biases: Array  # a row for each layer
+    output: Array
+    output_bias: Array
+
+
 class Network:
     """`forward` without dropout. An atom's logits never depend on the other passages."""
 
@@ -104,11 +116,13 @@ class Network:
         self.embeddings = levels * scales[:, None]
         values = {name: param.value for name, param in dense.items()}
         self.shape = Shape(levels.shape[1], len(values["W_out"]))
-        self._output = padded(values["W_out"].T), values["b_out"]
-        self._layers = [
-            (dilation, padded(values[f"W{layer}"]), padded(values[f"b{layer}"][None]))
-            for layer, dilation in enumerate(DILATIONS)
-        ]
+        layers = range(len(DILATIONS))
+        self._weights = _Weights(
+            tuple(padded(values[f"W{layer}"]) for layer in layers),
+            padded(np.array([values[f"b{layer}"] for layer in layers])),
+            padded(values["W_out"].T),
+            values["b_out"],
+        )
 
     @classmethod
     def rounded(cls, params: Params, step: float) -> "Network":
@@ -128,16 +142,13 @@ class Network:
         passages: Array,
     ) -> Array:  # fmt: skip
         """Atom i starts as type_vectors[types[i]] plus the sum of place_vectors[places[i]]."""
-        rows = _rows_with_gaps(passages)
-        row_count = int(rows[-1]) + _TILE_ROWS + _GAP
-        X, Y = aligned_empty((2, row_count, self.shape.hidden_width))
-        is_atom = np.zeros(row_count, np.float32)
-        _fill_inputs(type_vectors, types, place_vectors, places, rows, is_atom, X, Y)
-        for dilation, W, bias in self._layers:
-            _add_layer(X, is_atom, dilation, W, bias, Y)
-            X, Y = Y, X
-        logits = np.empty((len(rows), DECISIONS), np.float32)
-        _fill_logits(X, rows, *self._output, logits)
+        atom_count = min(len(types), _BLOCK_ATOMS + 2 * _REACH)
+        row_count = (1 + _GAP) * atom_count + _TILE_ROWS + _GAP
+        X, Y = aligned_empty((2, row_count, _MAX_WIDTH))
+        rows, is_atom = np.empty(atom_count, np.int64), np.empty(row_count, np.float32)
+        logits = np.empty((len(types), DECISIONS), np.float32)
+        inputs = type_vectors, types, place_vectors, places, passages
+        _run(*inputs, self._weights, rows, is_atom, X, Y, logits)
         return logits
 
     def state(self) -> State:
@@ -149,20 +160,54 @@ class Network:
     def from_state(cls, state: State, features: int) -> "Network":
         levels = state.array("embeddings", np.int8, (features, None))
         shape = Shape(levels.shape[1], len(state.arrays["W_out"]))
-        if any(width % LANES for width in shape) or not 0 < shape[0] <= shape[1]:
+        if any(width % LANES for width in shape) or not 0 < shape[0] <= shape[1] <= _MAX_WIDTH:
             raise ValueError(f"the tokenizer's network cannot have the widths {tuple(shape)}")
         scales = state.array("embeddings_scales", np.float32, (features,))
         return cls(levels, scales, stored_params(state, dense_weights(shape, DECISIONS)))
 
 
 @kernel
-def _fill_inputs(
-    type_vectors: Array, types: Array, place_vectors: Array, places: Array, rows: Array,
-    is_atom: Array, X: Array, Y: Array,
+def _run(
+    type_vectors: Array, types: Array, place_vectors: Array, places: Array, passages: Array,
+    weights: _Weights, rows: Array, is_atom: Array, X: Array, Y: Array, logits: Array,
 ) -> None:  # fmt: skip
-    """Also clears the rows of X and Y that hold no atom."""
-    for atom in range(len(rows)):
-        is_atom[rows[atom]] = 1
+    for first in range(0, len(types), _BLOCK_ATOMS):
+        stop = min(first + _BLOCK_ATOMS, len(types))
+        low, high = max(first - _REACH, 0), min(stop + _REACH, len(types))
+        row_count = _lay_out(passages[low:high], rows, is_atom, X, Y)
+        _fill_inputs(type_vectors, types[low:high], place_vectors, places[low:high], rows, X)
+        for layer in range(len(DILATIONS)):
+            W, bias = weights.layers[layer], weights.biases[layer : layer + 1]
+            _add_layer(X[:row_count], is_atom, DILATIONS[layer], W, bias, Y)
+            X, Y = Y, X
+        _fill_logits(
+            X, rows[first - low :], weights.output, weights.output_bias, logits[first:stop]
+        )
+
+
+@subroutine
+def _lay_out(passages: Array, rows: Array, is_atom: Array, X: Array, Y: Array) -> int:
+    """Gives each atom a row, and clears the rows round the passages. Gives the number of rows."""
+    row = 0
+    for atom in range(len(passages) + 1):
+        gap = _TILE_ROWS + _GAP - 1
+        if atom < len(passages):
+            gap = _GAP if atom == 0 or passages[atom] != passages[atom - 1] else 0
+            rows[atom], is_atom[row + gap] = row + gap, 1
+        for empty in range(row, row + gap):
+            is_atom[empty] = 0
+            for column in range(0, X.shape[1], LANES):
+                store(X, empty, column, broadcast(0))
+                store(Y, empty, column, broadcast(0))
+        row += gap + 1
+    return row - 1
+
+
+@subroutine
+def _fill_inputs(
+    type_vectors: Array, types: Array, place_vectors: Array, places: Array, rows: Array, X: Array
+) -> None:
+    for atom in range(len(types)):
         for column in range(0, X.shape[1], LANES):
             total = broadcast(0)
             if column < type_vectors.shape[1]:
@@ -170,10 +215,6 @@ def _fill_inputs(
                 for feature in range(places.shape[1]):
                     total = total + load(place_vectors, places[atom, feature], column)
             store(X, rows[atom], column, total)
-    for row in range(len(X)):
-        for column in range(0, 0 if is_atom[row] else X.shape[1], LANES):
-            store(X, row, column, broadcast(0))
-            store(Y, row, column, broadcast(0))
 
 
 @inlined
@@ -181,20 +222,34 @@ def _store_residual(X: Array, is_atom: Array, row: int, column: int, Z: float, Y
     store(Y, row, column, fma(maximum(Z, 0), is_atom[row], load(X, row, column)))
 
 
-@kernel
+@inlined
+def _add_products(cells: Array, first: int, w: float, sums: _Sums) -> _Sums:
+    """Adds w times the cell at `first`, and times those below it, to the sums of their rows."""
+    at, pitch = np.uint64(first), np.uint64(_MAX_WIDTH)
+    return (
+        fma(cells[at], w, sums[0]),
+        fma(cells[at + pitch], w, sums[1]),
+        fma(cells[at + pitch * np.uint64(2)], w, sums[2]),
+        fma(cells[at + pitch * np.uint64(3)], w, sums[3]),
+        fma(cells[at + pitch * np.uint64(4)], w, sums[4]),
+        fma(cells[at + pitch * np.uint64(5)], w, sums[5]),
+    )
+
+
+@subroutine
 def _add_layer(X: Array, is_atom: Array, dilation: int, W: Array, bias: Array, Y: Array) -> None:
     """Y = X + relu(convolution of X), for _TILE_ROWS rows and LANES columns at a time."""
-    depth = len(W) // 3
+    cells, depth, step = X.reshape(X.size), len(W) // 3, dilation * _MAX_WIDTH
     for row in range(_GAP, len(X) - _GAP - _TILE_ROWS + 1, _TILE_ROWS):
-        for column in range(0, X.shape[1], LANES):
-            a = b = c = d = e = f = load(bias, 0, column)
-            for side in range(3):
-                inputs = X[row + (side - 1) * dilation :]
-                for k in range(depth):
-                    w = load(W, side * depth + k, column)
-                    a, b = fma(inputs[0, k], w, a), fma(inputs[1, k], w, b)
-                    c, d = fma(inputs[2, k], w, c), fma(inputs[3, k], w, d)
-                    e, f = fma(inputs[4, k], w, e), fma(inputs[5, k], w, f)
+        for column in range(0, W.shape[1], LANES):
+            start = load(bias, 0, column)
+            sums = start, start, start, start, start, start
+            for k in range(depth):
+                first = row * _MAX_WIDTH + k
+                sums = _add_products(cells, first - step, load(W, k, column), sums)
+                sums = _add_products(cells, first, load(W, depth + k, column), sums)
+                sums = _add_products(cells, first + step, load(W, 2 * depth + k, column), sums)
+            a, b, c, d, e, f = sums
             _store_residual(X, is_atom, row, column, a, Y)
             _store_residual(X, is_atom, row + 1, column, b, Y)
             _store_residual(X, is_atom, row + 2, column, c, Y)
@@ -203,11 +258,11 @@ def _add_layer(X: Array, is_atom: Array, dilation: int, W: Array, bias: Array, Y
             _store_residual(X, is_atom, row + 5, column, f, Y)
 
 
-@kernel
+@subroutine
 def _fill_logits(X: Array, rows: Array, W: Array, bias: Array, logits: Array) -> None:
-    for atom in range(len(rows)):
+    for atom in range(len(logits)):
         for decision in range(DECISIONS):
             total = broadcast(0)
-            for column in range(0, X.shape[1], LANES):
+            for column in range(0, W.shape[1], LANES):
                 total = fma(load(X, rows[atom], column), load(W, decision, column), total)
             logits[atom, decision] = reduce_sum(total) + bias[decision]

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from nmst.core.arrays import Array, lengths_of
+from nmst.core.memo import Memo
 from nmst.core.state import State
 from nmst.machine.jit import kernel
 from nmst.words.cleaning import CleanText
@@ -43,6 +44,7 @@ from nmst.words.tokenizer.network import Network
 
 MAX_SENTENCE_TOKENS = 800
 
+_MEMO_BITS = 16
 _NO_ATOMS = np.empty(0, np.int64)
 _NO_SPANS = np.empty((0, 2), np.int64)
 _BREAK_AT_SOFT_HYPHEN = re.compile(rf"\u00ad(?<=\w.)({LINE_BREAK.pattern})")
@@ -71,6 +73,7 @@ class Segmenter:
         self.featurizer, self.feature_keys = featurizer, feature_keys
         self.network, self.hyphenation = network, hyphenation
         place_ids = feature_keys.find(np.arange(PLACE_VALUES, dtype=np.uint64))
+        self._type_vectors = Memo(_MEMO_BITS)
         self._place_vectors = network.embed(place_ids[:, None])
 
     def segment(self, text: str, passage_ends: Array, *, by_line: bool) -> Segments:
@@ -183,9 +186,16 @@ class Segmenter:
         return starts[:count], ends[:count], odds[:count]
 
     def _logits(self, features: Features, atoms: Atoms) -> Array:
-        type_vectors = self.network.embed(self.feature_keys.find(features.of_types))
+        types, word_classes = features.types, self.featurizer.word_classes
+
+        def embed(new: Array) -> list[Array]:
+            return [
+                self.network.embed(self.feature_keys.find(types.all_features(word_classes, new)))
+            ]
+
+        (type_vectors,) = self._type_vectors.rows(types.keys, embed)
         return self.network(
-            type_vectors, features.types, self._place_vectors, features.of_places, atoms.passages
+            type_vectors, features.type_ids, self._place_vectors, features.of_places, atoms.passages
         )
 
     def state(self) -> State:
@@ -247,6 +257,8 @@ def _sentence_offsets(odds: Array) -> tuple[Array, list[int]]:
     """The offsets and the cuts. A sentence that is too long ends at its likeliest place."""
     is_last = odds > 0
     offsets = _offsets(is_last)
+    if len(odds) <= MAX_SENTENCE_TOKENS:
+        return offsets, []
     cuts = []
     for sentence in (lengths_of(offsets) > MAX_SENTENCE_TOKENS).nonzero()[0].tolist():
         first, stop = offsets[sentence : sentence + 2].tolist()

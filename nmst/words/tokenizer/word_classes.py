@@ -28,8 +28,8 @@ _OTHER_CASE_FACTORS = np.array([[1 << 40, 0, 0, 1 << 48], [1 << 56, 0, 0, 1 << 5
 
 
 def word_keys(atoms: Atoms, rows: Array) -> Array:
-    """uint64 (3, len(rows)): keys for these atoms as PLAIN, DOTTED and in the OTHER_CASE."""
-    keys = np.empty((3, len(rows)), np.uint64)
+    """uint64 (len(rows), 3): keys for these atoms as PLAIN, DOTTED and in the OTHER_CASE."""
+    keys = np.empty((len(rows), 3), np.uint64)
     _fill_keys(atoms, rows, keys)
     return keys
 
@@ -46,15 +46,20 @@ def dotted_predecessor(atoms: Atoms, i: int) -> np.uint64:
     )
 
 
+@inlined
+def put_word_keys(atoms: Atoms, i: int, keys: Array) -> None:
+    word = mix(atoms.spellings[i, WORD], np.uint64(WORD))
+    dotted = word + dotted_predecessor(atoms, i) * HASH_MULTIPLIER
+    has_capital = np.uint64(atoms.kinds[i] == UPPER)
+    keys[PLAIN] = (word << np.uint64(1)) + has_capital
+    keys[DOTTED] = (dotted << np.uint64(1)) + has_capital
+    keys[OTHER_CASE] = keys[PLAIN] ^ CAPITAL_BIT
+
+
 @kernel
 def _fill_keys(atoms: Atoms, rows: Array, keys: Array) -> None:
     for i in range(len(rows)):
-        word = mix(atoms.spellings[rows[i], WORD], np.uint64(WORD))
-        dotted = word + dotted_predecessor(atoms, rows[i]) * HASH_MULTIPLIER
-        has_capital = np.uint64(atoms.kinds[rows[i]] == UPPER)
-        keys[PLAIN, i] = (word << np.uint64(1)) + has_capital
-        keys[DOTTED, i] = (dotted << np.uint64(1)) + has_capital
-        keys[OTHER_CASE, i] = keys[PLAIN, i] ^ CAPITAL_BIT
+        put_word_keys(atoms, rows[i], keys[i])
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +76,11 @@ class WordClasses:
 
         An absent word is described by its spelling in the other case, if that is present.
         """
-        rows, dotted_rows, other_case_rows = self.words.find(keys)
+        rows, dotted_rows, other_case_rows = self.words.find(keys).T
         rows = np.where(dotted_rows >= 0, dotted_rows, rows)
         is_absent = rows < 0
         factors = np.where(
-            is_absent[:, None], _OTHER_CASE_FACTORS[keys[PLAIN] & CAPITAL_BIT], _FEATURE_FACTORS
+            is_absent[:, None], _OTHER_CASE_FACTORS[keys[:, PLAIN] & CAPITAL_BIT], _FEATURE_FACTORS
         )
         return self.classes[np.where(is_absent, other_case_rows, rows)] * factors
 
@@ -85,7 +90,7 @@ class WordClasses:
         atoms = find_atoms(describe(text), np.array([len(text)]), np.zeros(KINDS, bool))
         starts = np.cumsum([0, *(len(word) + 1 for word in words)])[:-1]
         firsts = atoms.starts.searchsorted(starts)
-        is_found = (self.words.find(word_keys(atoms, firsts)) >= 0).any(axis=0)
+        is_found = (self.words.find(word_keys(atoms, firsts)) >= 0).any(axis=1)
         return np.asarray(is_found & atoms.is_spaced[firsts])
 
     def state(self) -> State:

@@ -14,7 +14,12 @@ from nmst.nn.losses import cross_entropy
 from nmst.nn.optimizers import Optimiser
 from nmst.nn.param import Param, product
 from nmst.words.tokenizer.constraints import INSIDE, SENTENCE_END, TOKEN_END
-from nmst.words.tokenizer.features import FIRST_CLASS_COLUMN, LINE_BREAK_COLUMN, SHAPE_COLUMNS
+from nmst.words.tokenizer.features import (
+    FIRST_CLASS_COLUMN,
+    LINE_BREAK_COLUMN,
+    PLACE_VALUES,
+    SHAPE_COLUMNS,
+)
 from nmst.words.tokenizer.key_set import KeySet
 from nmst.words.tokenizer.network import DECISIONS, forward
 from nmst.words.tokenizer.training.examples import Examples
@@ -38,10 +43,10 @@ class Batch(NamedTuple):
 
 def batches(epochs: Iterator[Examples], keys: KeySet, rng: np.random.Generator) -> Iterator[Batch]:
     """With some features dropped at random."""
-    for features, decisions, tags, passages in epochs:
-        type_columns = features.of_types.shape[1]
-        place_ids = keys.find(np.arange(256, dtype=np.uint64))[features.of_places]
-        ids = np.hstack([keys.find(features.of_types)[features.types], place_ids])
+    for type_features, types, place_features, decisions, tags, passages in epochs:
+        type_columns = type_features.shape[1]
+        place_ids = keys.find(np.arange(PLACE_VALUES, dtype=np.uint64))[place_features]
+        ids = np.hstack([keys.find(type_features)[types], place_ids])
         is_spelling = np.arange(ids.shape[1]) < type_columns
         is_spelling[list(SHAPE_COLUMNS)] = False
         is_class = is_spelling & (np.arange(ids.shape[1]) >= FIRST_CLASS_COLUMN)

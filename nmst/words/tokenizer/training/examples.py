@@ -10,7 +10,7 @@ from nmst.core.arrays import Array
 from nmst.words.tokenizer.atoms import SUFFIX_1, find_atoms
 from nmst.words.tokenizer.characters import describe
 from nmst.words.tokenizer.constraints import ANYTHING
-from nmst.words.tokenizer.features import SPACED_WORD, Features
+from nmst.words.tokenizer.features import SPACED_WORD
 from nmst.words.tokenizer.featurizer import Featurizer
 from nmst.words.tokenizer.links import merge_links
 from nmst.words.tokenizer.training.augmentation import Augmenter
@@ -22,7 +22,9 @@ _PLAIN_PASSAGE_SENTENCES = 8
 
 
 class Examples(NamedTuple):
-    features: Features
+    type_features: Array  # uint64 keys
+    types: Array  # (N,) each atom's row of those
+    place_features: Array
     decisions: Array  # (N,) the set of those that are right after each atom
     tags: Array  # (N,) -1 where it is not known
     passages: Array  # (N,)
@@ -66,14 +68,16 @@ def _examples(
     atoms = find_atoms(characters, passage_ends, featurizer.split_kinds)
     line_ends = np.flatnonzero(characters.codes[atoms.ends] == ord("\n"))
     features, allowed = featurizer(atoms, line_ends)
+    type_features = features.types.all_features(featurizer.word_classes)
     # For a single character these repeat its WORD feature, and would waste embeddings.
-    repeats = features.types[featurizer.split_kinds[atoms.kinds]]
-    features.of_types[repeats, SUFFIX_1] = features.of_types[repeats, SPACED_WORD] = 0
+    repeats = features.type_ids[featurizer.split_kinds[atoms.kinds]]
+    type_features[repeats, SUFFIX_1] = type_features[repeats, SPACED_WORD] = 0
 
     atom_labels = np.frombuffer("".join(labels).encode("latin-1"), np.uint8)[atoms.ends - 1]
     decisions = atom_labels % TAG_UNIT
     # Nothing is learned where the constraints overrule the label, or at the end of a passage.
     decisions[(decisions & allowed == 0) | (np.diff(atoms.passages, append=-1) != 0)] = ANYTHING
+    tags = atom_labels.astype(np.int64) // TAG_UNIT - 1
     return Examples(
-        features, decisions, atom_labels.astype(np.int64) // TAG_UNIT - 1, atoms.passages
+        type_features, features.type_ids, features.of_places, decisions, tags, atoms.passages
     )

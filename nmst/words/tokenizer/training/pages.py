@@ -65,7 +65,7 @@ class Page:
         return cls(
             text,
             atoms,
-            keys=word_keys(atoms, rows)[DOTTED],
+            keys=word_keys(atoms, rows)[:, DOTTED],
             is_spaced=is_spaced,
             is_last=characters.codes[atoms.ends] == ord("\n"),
             is_stop=codes == ord("."),

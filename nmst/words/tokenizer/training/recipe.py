@@ -136,15 +136,14 @@ def _feature_limit(gold: GoldText, conventions: Conventions) -> int:
 
 def _common_features(examples: Examples, limit: int) -> tuple[Array, Array]:
     """Their keys and their counts."""
-    features = examples.features
-    type_counts = np.bincount(features.types).repeat(features.of_types.shape[1])
-    place_counts = np.bincount(features.of_places.ravel(), minlength=LINE_BREAK + 1)
+    type_counts = np.bincount(examples.types).repeat(examples.type_features.shape[1])
+    place_counts = np.bincount(examples.place_features.ravel(), minlength=LINE_BREAK + 1)
     place_counts[LINE_BREAK] += 100  # it is wanted, even if this epoch lacks it
-    all_keys = np.append(features.of_types, np.arange(len(place_counts), dtype=np.uint64))
+    all_keys = np.append(examples.type_features, np.arange(len(place_counts), dtype=np.uint64))
     keys, ids = np.unique(all_keys, return_inverse=True)
     counts = np.bincount(ids, np.append(type_counts, place_counts)) * (keys != 0)
     common = np.argsort(-counts, kind="stable")[:limit]
-    common = common[counts[common] >= (2 if len(features.types) > 100 else 1)]
+    common = common[counts[common] >= (2 if len(examples.types) > 100 else 1)]
     return keys[common], counts[common]
 
 
