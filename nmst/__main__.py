@@ -14,7 +14,7 @@ from nmst.machine.memory import reuse_freed_memory
 def run() -> None:
     process.prepare()
     # Searching numba's modules for garbage as they load slows short runs by a tenth.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     reuse_freed_memory()
     succeeded = False
 

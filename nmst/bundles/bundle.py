@@ -7,7 +7,6 @@ from io import BufferedIOBase
 from typing import TYPE_CHECKING, Any
 
 from nmst import archive
-from nmst.bundles.migrations import migrated
 from nmst.bundles.names import model_path
 from nmst.core.arrays import Array
 from nmst.core.state import State
@@ -83,7 +82,11 @@ class Bundle:
         architecture = saved.meta["architecture"]
         if architecture not in ARCHITECTURES:
             raise InputError(f"written by a newer nmst: no architecture {architecture!r} here")
-        state = migrated(saved)
+        state: State = saved
+        if saved.format_version < archive.FORMAT_VERSION:
+            from nmst.bundles.migrations import migrated
+
+            state = migrated(saved)
         model_type = model_class(architecture, state.meta["settings"])
         config = model_type.Config.from_saved(state.meta["settings"])
         if int(state.meta["settings"].get("layers", 0)) > len(state.arrays):

@@ -7,7 +7,7 @@ import secrets
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -73,13 +73,19 @@ class _LeanCode(JITCodeLibrary):
 WITHOUT_ARRAYS_OF_ITS_OWN: Any = {"_nrt": False, "pipeline_class": _LeanCompiler}
 
 
+@cache
+def _target() -> tuple[str, str, str]:
+    """The platform, the CPU and its features."""
+    return cpu_target.target_context.codegen().magic_tuple()
+
+
 def target_cpu() -> str:
-    return cpu_target.target_context.codegen().magic_tuple()[1]
+    return _target()[1]
 
 
 def target_features() -> list[str]:
     """What numba compiles for, such as `+avx2`. NUMBA_CPU_FEATURES can narrow it."""
-    return cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    return _target()[2].split(",")
 
 
 def cache_on_disk(dispatcher: Any, allocates: bool, on_miss: Callable[[], None]) -> None:
@@ -98,12 +104,12 @@ class _DiskCache(NullCache):
     @cached_property
     def _cache(self) -> Any:
         try:
-            cache: Any = FunctionCache(self._function)
+            opened: Any = FunctionCache(self._function)
         except RuntimeError:  # no folder is writable, so each run compiles anew
             return NullCache()
         name = f"{self._function.__module__.rpartition('.')[2]}.{self._function.__name__}"
-        cache._cache_file = _SealedFiles(Path(cache.cache_path, name), self._sources)
-        return cache
+        opened._cache_file = _SealedFiles(Path(opened.cache_path, name), self._sources)
+        return opened
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         if self._allocates:
@@ -115,7 +121,7 @@ class _DiskCache(NullCache):
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         with suppress(OSError):  # a full disk
-            self._cache.save_overload(sig, cres)
+            self._cache.save_overload(sig, cres._replace(library=_ForSaving(cres.library)))
 
 
 class _SealedFiles:
@@ -154,6 +160,54 @@ class _SealedFiles:
         return hashlib.sha256(self._origin + code).hexdigest().encode()
 
 
+class _ForSaving:
+    """A kernel's code, saved with the names that it defines, for `_LoadedCode`."""
+
+    def __init__(self, library: Any):
+        self._library = library
+
+    def serialize_using_object_code(self) -> tuple[str, bytes, bytes, list[str]]:
+        name, _, (machine_code, bitcode) = self._library.serialize_using_object_code()
+        module = self._library._get_module_for_linking()
+        values = [*module.functions, *module.global_variables]
+        return name, machine_code, bitcode, [v.name for v in values if not v.is_declaration]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._library, name)
+
+
+class _LoadedCode(JITCodeLibrary):
+    """Parses its LLVM bitcode only if a caller has to be compiled, which halves the loading."""
+
+    def __init__(
+        self, codegen: Any, name: str, machine_code: bytes, bitcode: bytes, symbols: list[str]
+    ):
+        super().__init__(codegen, name)
+        self._bitcode = bitcode
+        self.enable_object_caching()
+        self._set_compiled_object(machine_code)
+        self._finalize_final_module()
+        codegen._engine._defined_symbols.update(symbols)
+
+    def _get_module_for_linking(self) -> Any:
+        if self._shared_module is None:
+            self._shared_module = binding.parse_bitcode(self._bitcode)
+        return self._shared_module
+
+
+class _Loader:
+    """A code generator that loads what `_ForSaving` saved."""
+
+    def __init__(self, codegen: Any):
+        self._codegen = codegen
+
+    def magic_tuple(self) -> tuple[str, str, str]:
+        return _target()
+
+    def unserialize_library(self, saved: tuple[str, bytes, bytes, list[str]]) -> _LoadedCode:
+        return _LoadedCode(self._codegen, *saved)
+
+
 class _ForLoading:
     """A target context that skips importing numba's compiler, a third of our start-up."""
 
@@ -162,6 +216,9 @@ class _ForLoading:
 
     def refresh(self) -> None:
         pass
+
+    def codegen(self) -> _Loader:
+        return _Loader(self._context.codegen())
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)

@@ -1,6 +1,6 @@
 """Upgrades the contents of an older model file, so that all other code sees one format."""
 
-from nmst.archive import FORMAT_VERSION, SavedState
+from nmst.archive import SavedState
 from nmst.bundles.migrations.lemmatizer import upgrade_lemmatizer
 from nmst.bundles.migrations.network import upgrade_network
 from nmst.bundles.migrations.settings import upgrade_settings
@@ -14,8 +14,6 @@ def migrated(saved: SavedState) -> State:
     Formats 1 and 2 go the same way: they differ only in parts that format 1 may lack.
     """
     state = State(saved.meta, dict(saved.arrays))
-    if saved.format_version == FORMAT_VERSION:
-        return state
     upgrade_settings(state)
     upgrade_network(state)
     for name, upgrade in ("tokenizer", upgrade_tokenizer), ("lemmatizer", upgrade_lemmatizer):
