@@ -31,7 +31,7 @@ class CharacterClasses:
     def of(self, text: str) -> Array:
         codes = code_points(text)
         classes = self._table.take(codes)
-        if not classes.all():
+        if b"\0" in classes.tobytes():  # a fraction of the overhead of `all`
             for code in np.unique(codes[classes == 0]).tolist():
                 self._table[code] = self._classify(chr(code))
             classes = self._table.take(codes)

@@ -94,9 +94,10 @@ class Sentences(Columns):
         if not columns:
             return self
         fields = {name: self.columns[name] for name in columns if name in self.columns}
-        return replace(
-            self, columns=self.columns | columns, replaced_fields=fields | self.replaced_fields
-        )
+        return Sentences(  # `replace` takes several times as long
+            self.columns | columns, self.blocks, self.comments, self.offsets, self.multiwords,
+            self.lines, self.layout, self.source, self.spans, fields | self.replaced_fields,
+        )  # fmt: skip
 
     def without_comments(self) -> "Sentences":
         data, ends = self.blocks.data, self.comments.ends

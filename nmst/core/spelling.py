@@ -12,6 +12,8 @@ PLAIN_CHARACTERS = {
 
 def fold(text: str) -> str:
     """NFC, with plain apostrophes, quotes, hyphens and spaces."""
+    if text.isascii():
+        return text
     text = unicodedata.normalize("NFC", text)
     for typographic, plain in PLAIN_CHARACTERS.items():  # much faster than str.translate
         text = text.replace(typographic, plain)

@@ -49,6 +49,17 @@ def _copy_lines(data: Array, starts: Array, ends: Array, output: Array) -> int:
 
 
 @kernel
+def _find_lines(data: Array, starts: Array, ends: Array) -> None:
+    position = 0
+    for line in range(len(starts)):
+        starts[line] = position
+        while data[np.uint64(position)] != _NEWLINE:
+            position += 1
+        ends[line] = position
+        position += 1
+
+
+@kernel
 def _read_numbers(data: Array, starts: Array, ends: Array, numbers: Array) -> None:
     for i in range(len(starts)):
         number = 0 if starts[i] < ends[i] else NOT_A_NUMBER
@@ -58,7 +69,8 @@ def _read_numbers(data: Array, starts: Array, ends: Array, numbers: Array) -> No
                 number = NOT_A_NUMBER
                 break
             number = min(10 * number + digit, _LARGEST_NUMBER)
-        numbers[i] = number
+        is_blank = ends[i] - starts[i] == 1 and data[starts[i]] == _UNDERSCORE
+        numbers[i] = BLANK if is_blank else number
 
 
 @kernel
@@ -91,10 +103,9 @@ class Strings:
     @classmethod
     def from_lines(cls, lines: bytes) -> "Strings":
         """One string for each line; the last line too ends in a newline."""
-        data = byte_array(lines)
-        (ends,) = (data == _NEWLINE).nonzero()
-        starts = np.zeros(len(ends), np.int64)
-        starts[1:] = ends[:-1] + 1
+        data, count = byte_array(lines), lines.count(b"\n")
+        starts, ends = np.empty(count, np.int64), np.empty(count, np.int64)
+        _find_lines(data, starts, ends)
         return cls(data, starts, ends)
 
     @classmethod
@@ -201,7 +212,6 @@ class Strings:
         """The value of each run of ASCII digits; else BLANK or NOT_A_NUMBER."""
         numbers = np.empty(len(self), np.int32)
         _read_numbers(self.data, self.starts, self.ends, numbers)
-        numbers[self.is_blank()] = BLANK
         return numbers
 
     def replaced(self, mask: Array, others: "Strings") -> "Strings":

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from nmst.core.arrays import Array
+from nmst.core.arrays import Array, lengths_of
 from nmst.core.spelling import fold
 from nmst.core.state import State
 from nmst.core.strings import Strings
@@ -84,12 +84,12 @@ class Vectors:
     def recased(self, forms: Strings) -> Strings:
         """Each in the case that has the fewest pieces, so that `TRAIN` is not `T RA IN`."""
         lower = forms.lower()
-        chosen = np.flatnonzero(lower.hashes() != forms.hashes())
+        (chosen,) = (lower.hashes() != forms.hashes()).nonzero()
         if not self.has_pieces or not len(chosen):
             return forms
         cases = Strings.concatenate([forms, lower, lower[chosen].map(str.title)])
-        places = np.stack([chosen, len(forms) + chosen, 2 * len(forms) + np.arange(len(chosen))])
-        pieces = np.diff(self.rows(cases[places.ravel()])[1]).reshape(places.shape)
+        places = np.array([chosen, len(forms) + chosen, 2 * len(forms) + np.arange(len(chosen))])
+        pieces = lengths_of(self.rows(cases[places.ravel()])[1]).reshape(places.shape)
         best = np.arange(len(forms))
         best[chosen] = places[pieces.argmin(axis=0), np.arange(len(chosen))]
         return cases[best]
@@ -106,7 +106,7 @@ class Vectors:
             return self._word_rows(self.spelling(forms)), np.arange(len(forms) + 1)
         rows, offsets = self._splitter.split(forms)
         invisible = offsets[:-1] == offsets[1:]
-        if invisible.any():
+        if np.count_nonzero(invisible):
             rows = np.insert(rows, offsets[:-1][invisible], self.unknown_row)
             offsets[1:] += np.cumsum(invisible)
         return rows, offsets

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmst.core.arrays import Array
+from nmst.core.arrays import Array, filled
 from nmst.core.predictions import Predictions
 from nmst.core.sentences import Columns, Sentences
 from nmst.core.strings import Strings
@@ -23,7 +23,7 @@ def word_columns(predictions: Predictions, confidence: bool, deps: bool) -> dict
     sentences = predictions.sentences
     written = Columns(sentences.columns | predictions.columns)
     count, lengths = sentences.word_count, sentences.lengths
-    never, always = np.zeros(count, bool), np.ones(count, bool)
+    never, always = np.zeros(count, bool), filled(count, True, bool)
 
     def strings(name: str) -> Column:
         values = written.column(name)

@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from nmst import archive
-from nmst.core.arrays import Array
+from nmst.core.arrays import Array, lengths_of
 from nmst.core.state import State
 from nmst.languages import ngrams
 from nmst.languages.codes import UNDETERMINED
-from nmst.machine.jit import kernel
+from nmst.machine.jit import inlined, kernel
 
 WEIGHTS_FILE = Path(__file__).with_name("detector.nmst")
 KIND = "detector"
@@ -55,7 +55,7 @@ def detect_languages(texts: Sequence[str], candidates: Sequence[str]) -> list[st
     found = []
     for first in range(0, len(texts), _TEXTS_AT_ONCE):
         scores, word_counts = _scores(texts[first : first + _TEXTS_AT_ONCE], weights)
-        best_columns = (scores + priors + np.outer(word_counts, priors_per_word)).argmax(axis=1)
+        best_columns = (scores + priors + word_counts[:, None] * priors_per_word).argmax(axis=1)
         found += [codes[column] for column in best_columns.tolist()]
     if candidates[0] not in codes:
         return [candidates[0] if code == UNDETERMINED else code for code in found]
@@ -96,33 +96,33 @@ def _scores(texts: Sequence[str], weights: Array) -> tuple[Array, Array]:
     column_count = weights.shape[1]
     scores = np.zeros((len(texts), column_count), np.float32)
     hashes, sums = np.empty(ngrams.MOST_NGRAMS, np.uint64), np.empty(column_count, np.int16)
-    _score_words(
-        words.characters, words.starts, words.ends, _word_weights(words),
-        words.text_starts, weights, _SCALES, hashes, sums, scores,
-    )  # fmt: skip
-    return scores, np.diff(words.text_starts)
+    _score_words(words, weights, hashes, sums, scores)
+    return scores, lengths_of(words.text_starts)
 
 
-def _word_weights(words: ngrams.Words) -> Array:
-    classes = np.append(words.classes, [ngrams.NOT_LETTER] * 2)  # for looking past the last word
-    weights = _WORD_WEIGHTS[classes]
+@inlined
+def _word_weight(words: ngrams.Words, word: int, first: int, stop: int) -> np.float32:
+    """For a word of the text that has the words from `first` to `stop`."""
+    kind = words.classes[word]
+    if kind == ngrams.OTHER_LETTER and words.ends[word] - words.starts[word] == 1:  # as in α = 1
+        return np.float32(0)
     # A capital that only opens the text, before a word in lower case, marks no name.
-    firsts, lengths = words.text_starts[:-1], np.diff(words.text_starts)
-    opens = (classes[firsts] == ngrams.LATIN_UPPER) & (classes[firsts + 1] == ngrams.LATIN_LOWER)
-    weights[firsts[opens & (lengths > 1)]] = _WORD_WEIGHTS[ngrams.LATIN_LOWER]
-    is_symbol = (words.classes == ngrams.OTHER_LETTER) & (words.ends - words.starts == 1)  # α = 1
-    return np.where(is_symbol, np.float32(0), weights[:-2])
+    opens_text = word == first and word + 1 < stop
+    if opens_text and kind == ngrams.LATIN_UPPER and words.classes[word + 1] == ngrams.LATIN_LOWER:
+        return np.float32(_WORD_WEIGHTS[ngrams.LATIN_LOWER])
+    return np.float32(_WORD_WEIGHTS[kind])
 
 
 @kernel
 def _score_words(
-    characters: Array, starts: Array, ends: Array, word_weights: Array, text_starts: Array,
-    weights: Array, scales: Array, hashes: Array, sums: Array, scores: Array,
-) -> None:  # fmt: skip
+    words: ngrams.Words, weights: Array, hashes: Array, sums: Array, scores: Array
+) -> None:
     """Takes from each language's score what it loses, on each word, to that word's best one."""
     for text in range(len(scores)):
-        for word in range(text_starts[text], text_starts[text + 1]):
-            count = ngrams.hash_ngrams(characters, starts[word], ends[word], hashes)
+        first, stop = words.text_starts[text], words.text_starts[text + 1]
+        for word in range(first, stop):
+            start, end = words.starts[word], words.ends[word]
+            count = ngrams.hash_ngrams(words.characters, start, end, hashes)
             for column in range(len(sums)):
                 sums[column] = 0
             for ngram in range(count):
@@ -132,7 +132,7 @@ def _score_words(
             best = np.int16(0)
             for column in range(len(sums)):
                 best = max(best, sums[column])
-            scale, word_weight = scales[count], word_weights[word]
+            scale, word_weight = _SCALES[count], _word_weight(words, word, first, stop)
             for column in range(len(sums)):
                 loss = np.float32(best - sums[column]) * scale
                 scores[text, column] -= word_weight * _MOST_LOSS * loss / (_MOST_LOSS + loss)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmst.core.arrays import Array
+from nmst.core.arrays import Array, offsets_of
 from nmst.core.characters import CharacterClasses, code_points
 from nmst.core.hashing import HASH_MULTIPLIER
-from nmst.machine.jit import inlined
+from nmst.machine.jit import inlined, kernel
 
 LONGEST_NGRAM = 4
 LONGEST_WORD = 24  # letters; the rest of a longer word is not read
@@ -67,14 +67,26 @@ def split_words(texts: Sequence[str]) -> Words:
     joined = joined.replace("İ", "I")  # the one letter whose lower case is longer
     classes = _CLASSES.of(joined)
 
-    is_letter, is_unspaced = classes != NOT_LETTER, classes >= IDEOGRAPH
-    is_spaced = is_letter & ~is_unspaced
-    is_boundary = ~(is_spaced[:-1] & is_spaced[1:])  # between each character and the next
-    starts = np.flatnonzero(is_boundary & is_letter[1:]) + 1
-    ends = np.flatnonzero(is_boundary & is_letter[:-1]) + 1
-    text_offsets = np.cumsum([1, *(len(text) + 1 for text in cleaned)])
-    text_starts = np.searchsorted(starts, text_offsets)
+    starts, ends = np.empty(len(classes), np.int64), np.empty(len(classes), np.int64)
+    count = _find_words(classes, starts, ends)
+    starts, ends = starts[:count], ends[:count]
+    text_starts = starts.searchsorted(offsets_of(np.array([len(text) + 1 for text in cleaned])))
     return Words(code_points(joined.lower()), starts, ends, classes[starts], text_starts)
+
+
+@kernel
+def _find_words(classes: Array, starts: Array, ends: Array) -> int:
+    """Gives their number."""
+    count, follows_spaced = 0, False
+    for position in range(len(classes)):
+        is_spaced = NOT_LETTER < classes[position] < IDEOGRAPH
+        if classes[position] != NOT_LETTER:
+            if not (is_spaced and follows_spaced):
+                starts[count] = position
+                count += 1
+            ends[count - 1] = position + 1
+        follows_spaced = is_spaced
+    return count
 
 
 @inlined

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 from nmst.errors import UsageError
 from nmst.formats import INPUT_FORMATS, OUTPUTS, SUFFIXES, TEXT_FORMATS
@@ -113,5 +114,5 @@ class Options:
     @property
     def tree_flags(self) -> list[str]:
         """Those given of the flags that need an MST model."""
-        flags = {"--keep-arcs": self.keep_arcs, "--confidence": self.confidence}
-        return [flag for flag, given in (flags | {"--kbest": self.kbest}).items() if given]
+        given = self.keep_arcs, self.confidence, self.kbest
+        return list(compress(("--keep-arcs", "--confidence", "--kbest"), given))

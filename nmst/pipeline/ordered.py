@@ -89,6 +89,11 @@ class Pool:
         waiting for more. An error too comes after those.
         """
         work = partial(_run, work)
+        if self.threads > 1:
+            return self._on_threads(work, items)
+        return _one_by_one(work, items)
+
+    def _on_threads(self, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         failures: list[Exception] = []
 
         def until_failure() -> Iterator[Any]:
@@ -98,11 +103,9 @@ class Pool:
                 failures.append(error)
 
         before_failure = until_failure()
-        first = list(islice(before_failure, 2 if self.threads > 1 else 0))
+        first = list(islice(before_failure, 2))
         if len(first) < 2:
-            yield from (
-                None if item is None else work(item) for item in chain(first, before_failure)
-            )
+            yield from _one_by_one(work, first)
         else:
             yield from self._side_by_side(work, chain(first, before_failure))
         if failures:
@@ -130,6 +133,11 @@ class Pool:
             for _, job, process in waiting:
                 if process == os.getpid():
                     job.cancel()
+
+
+def _one_by_one(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    for item in items:
+        yield None if item is None else work(item)
 
 
 @delays_forks

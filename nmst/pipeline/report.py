@@ -97,6 +97,10 @@ class LogReport(SummaryReport):
             log.warning(f"skipped {self.skipped:,} bad {self._unit}(s)")
         if (marked_up := self.counts[Problem.MARKUP, None]) > 1:
             log.warning(f"{marked_up:,} documents are XML or HTML throughout")
+        if self.counts:
+            self._log_missing_models()
+
+    def _log_missing_models(self) -> None:
         without_model: Counter[str] = Counter()
         for (problem, language), count in self.counts.items():
             if problem in _LANGUAGE_PROBLEMS:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmst.core.arrays import Array, Arrays, lengths_of
+from nmst.core.arrays import Array, Arrays, filled, lengths_of
 from nmst.machine.jit import inlined, kernel
 from nmst.trees.arcs import block_starts
 
@@ -60,7 +60,7 @@ def contract(scores: Array, offsets: Array, single_root: bool, *, shortcut: bool
 
 def expand(contraction: Contraction, offsets: Array) -> tuple[Array, Array]:
     """The second half: heads (rows,), and which nodes lost their arc to a cycle round them."""
-    heads = np.full(offsets[-1], -1, np.int32)
+    heads = filled(offsets[-1], -1, np.int32)
     displaced = np.zeros(2 * offsets[-1], np.bool_)
     _expand(offsets, contraction, heads, displaced)
     return heads, displaced

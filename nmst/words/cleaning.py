@@ -43,9 +43,9 @@ def _unescaped(entity: re.Match[str]) -> str:
     return text if text.strip() else entity[0]
 
 
-def _may_be_unclean(words: Strings) -> Array:
+def _may_be_unclean(words: Strings, lines: bytes) -> Array:
     """Spares most words the regular expressions, which hold the GIL."""
-    data = np.frombuffer(words.lines(), np.uint8)
+    data = np.frombuffer(lines, np.uint8)
     positions = np.flatnonzero(
         np.logical_or.reduce([data == byte for byte in _UNCLEAN_FIRST_BYTES])
     )
@@ -59,7 +59,10 @@ def cleaned_columns(sentences: Sentences, *names: str) -> dict[str, Strings]:
     changed = {}
     for name in sentences.columns.keys() & names:
         column = sentences.columns[name]
-        is_suspect = _may_be_unclean(column)
+        written = column.lines()
+        if written.isascii() and b"&" not in written:
+            continue
+        is_suspect = _may_be_unclean(column, written)
         lines = column[is_suspect].lines().decode()
         if (cleaned := clean(_ENTITY.sub(_unescaped, lines))) != lines:
             rows = np.maximum(np.cumsum(is_suspect) - 1, 0)

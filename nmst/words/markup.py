@@ -59,6 +59,8 @@ class Markup:
         forms, offsets = sentences.column("form"), sentences.offsets
         first_bytes = forms.data.take(forms.starts, mode="clip")
         (suspects,) = (forms.sizes >= _MIN_MARKUP_BYTES.take(first_bytes)).nonzero()
+        if not len(suspects):
+            return None
         # A bracket can end a link only if a parenthesis follows.
         next_bytes = first_bytes.take(suspects + 1, mode="clip")
         is_bracket = (first_bytes[suspects] == ord("]")) & (forms[suspects].sizes == 1)

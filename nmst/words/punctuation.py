@@ -104,7 +104,7 @@ def mark_kind(mark: str) -> MarkKind | None:
 
 
 def _short_nonwords(forms: Strings) -> list[str]:
-    short = forms[np.flatnonzero(forms.sizes <= 3 * _MAX_MARK_CHARACTERS)]  # in bytes
+    short = forms[forms.sizes <= 3 * _MAX_MARK_CHARACTERS]  # in bytes
     return _SHORT_NONWORD.findall("\n" + short.lines().decode())
 
 
@@ -117,7 +117,9 @@ class StandIns:
     def applied(self, sentences: Sentences) -> Sentences:
         """The sentences as the model should see them."""
         forms = sentences.column("form")
-        unknown = np.flatnonzero(self._words.ids(forms) < 0)
+        (unknown,) = (self._words.ids(forms) < 0).nonzero()
+        if not len(unknown):
+            return sentences
         marks = [mark for mark in set(_short_nonwords(forms[unknown])) if mark_kind(mark)]
         if not marks:
             return sentences

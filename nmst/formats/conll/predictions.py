@@ -24,16 +24,15 @@ _ONLY_ONCE = re.compile(r"^#\s*(?:newdoc|newpar|parallel_id)\b.*\n", re.MULTILIN
 def to_bytes(predictions: Predictions) -> bytes:
     columns, comments = new_fields(predictions)
     written = write(predictions.sentences.with_columns(columns), comments)
+    if predictions.sentences.spans is not None:  # text has no empty nodes
+        return written
     if not predictions.drops_empty_nodes.any() or "id" not in predictions.sentences.layout.names:
         return written
     return _without_empty_nodes(written, predictions)
 
 
 def _without_empty_nodes(written: bytes, predictions: Predictions) -> bytes:
-    sentences = predictions.sentences
-    if sentences.spans is not None:  # text has none
-        return written
-    columns_before_id = sentences.layout.names.index("id")
+    columns_before_id = predictions.sentences.layout.names.index("id")
     empty_node = re.compile(rb"\n(?!#)(?:[^\t\n]*\t){%d} *\d+\.\d+[^\n]*" % columns_before_id)
     if not empty_node.search(b"\n" + written):
         return written

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from nmst.core.arrays import Array
+from nmst.core.arrays import Array, filled
 from nmst.core.batch import Batch
 from nmst.core.characters import CharacterClasses, code_points
 from nmst.core.hashing import HASH_MULTIPLIER, HashIndex, distinct, hash_span
@@ -37,10 +37,13 @@ def _shape_class(character: str) -> int:
 
 
 _SHAPE_CLASSES = CharacterClasses(_shape_class)
+_ASCII_SHAPES = [_SHAPES.get(unicodedata.category(chr(code)), chr(code)) for code in range(128)]
 
 
 def _shapes(text: str) -> str:
     """Of "Žák 5!", it is "Xxx d!". Combining marks are left out."""
+    if text.isascii():
+        return text.translate(_ASCII_SHAPES)
     classes = _SHAPE_CLASSES.of(text)
     codes = np.where(classes == _ITSELF, code_points(text), classes)[classes != _MARK]
     return codes.tobytes().decode("utf-32-le")
@@ -102,7 +105,7 @@ class WordTypes:
         types, of_word = distinct_words(words, use_tags)
         forms = types.column("form").map(fold)
         lower, shapes = forms.lower(), forms.map(_shapes)
-        subwords = np.full((len(forms), _PREFIXES + _SUFFIXES + 1), _NO_KEY)
+        subwords = filled((len(forms), _PREFIXES + _SUFFIXES + 1), _NO_KEY, np.uint64)
         _affix_keys(lower.data, lower.starts, lower.ends, subwords)
         _shape_keys(shapes.data, shapes.starts, shapes.ends, subwords)
         keys = {"words": lower.hashes()[:, None], "subwords": subwords, "shapes": subwords[:, -1:]}
@@ -149,7 +152,7 @@ class Lexicon:
         return self._extended(text, {}, 0, {})
 
     def _shortened(self, keys: Array) -> Array:
-        return keys & np.uint64(np.iinfo(self.key_type).max)
+        return keys.astype(self.key_type).astype(np.uint64)
 
     def extended(self, train: TypeCounts, min_subword_count: int) -> "Lexicon":
         return self._extended(train, {"subwords": min_subword_count}, None, {})
@@ -196,7 +199,7 @@ class Lexicon:
         """Each table's rows for each type. ROOT is a further type, the last, so -1 finds it."""
         found = {}
         for table, index in self.indexes.items():
-            rows = np.full((len(types.forms) + 1, types.keys[table].shape[1]), -1, np.int32)
+            rows = filled((len(types.forms) + 1, types.keys[table].shape[1]), -1, np.int32)
             rows[:-1], rows[-1, 0] = index.find(self._shortened(types.keys[table])), 0
             found[table] = rows
         return found

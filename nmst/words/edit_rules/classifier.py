@@ -22,6 +22,7 @@ _EPOCHS = 10
 _INITIAL_SQUARED_GRADIENT = 0.5
 _WEIGHT_STEP = 1 / 16  # weights are rounded to multiples of this, so that files compress well
 _NO_KEYS = np.empty(0, np.uint64)
+_NO_FEATURES = np.empty((0, SUGGESTION_FEATURES), np.uint64)
 _NOT_LEARNING = kernels.Learning(np.empty(0, np.float32), np.empty(0, bool))
 
 
@@ -31,11 +32,6 @@ class Suggestions(NamedTuple):
     offsets: Array  # (N + 1,) each word's first
     results: Strings
     features: Array  # uint64 (len(results), SUGGESTION_FEATURES)
-
-    @classmethod
-    def none(cls, word_count: int) -> "Suggestions":
-        features = np.empty((0, SUGGESTION_FEATURES), np.uint64)
-        return cls(np.zeros(word_count + 1, np.int64), Strings.from_list([]), features)
 
 
 class Evidence(NamedTuple):
@@ -109,7 +105,9 @@ class EditRules:
         return self.known_index.find(string_keys(strings))
 
     def apply(self, words: Strings, choices: Array) -> Strings:
-        parts = (self._parts[PARTS * choices + part] for part in range(PARTS))
+        if not np.count_nonzero(choices):
+            return words
+        parts = [self._parts[rows] for rows in PARTS * choices + np.arange(PARTS)[:, None]]
         old_prefixes, new_prefixes, old_suffixes, new_suffixes = parts
         stems = words.trimmed(old_prefixes.sizes, old_suffixes.sizes)
         return Strings.joined(new_prefixes, stems, new_suffixes)
@@ -118,8 +116,12 @@ class EditRules:
         self, words: Strings, contexts: Array, suggestions: Suggestions | None, order: Array,
         choices: Array, learning: kernels.Learning,
     ) -> None:  # fmt: skip
-        offsets, results, features = suggestions or Suggestions.none(len(words))
-        suggested = kernels.SuggestedResults(offsets, string_keys(results), features)
+        if suggestions is None:
+            offsets, keys, features = np.zeros(len(words) + 1, np.int64), _NO_KEYS, _NO_FEATURES
+        else:
+            offsets, results, features = suggestions
+            keys = string_keys(results)
+        suggested = kernels.SuggestedResults(offsets, keys, features)
         plain, tagged = self.known_index, self._tagged_index
         known = kernels.KnownWords(
             plain.slots, plain.keys, tagged.slots, tagged.keys, self.evidence.in_text

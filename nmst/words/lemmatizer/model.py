@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nmst.core.arrays import Array
+from nmst.core.arrays import Array, filled
 from nmst.core.hashing import distinct
 from nmst.core.memo import Memo
 from nmst.core.sentences import Sentences
@@ -63,41 +63,44 @@ class Lemmatizer:
     def lemmas(self, sentences: Sentences) -> Strings:
         """A lemma for each word, from FORM, UPOS, XPOS and FEATS."""
         words = TaggedWords.of(sentences)
-        ids = self._look_up(words.forms.hashes(), words)
-        missing = np.flatnonzero(ids < 0)
+        ids = filled(len(words.forms), -1, np.int32)
+        self._look_up(ids, words.forms, words)
+        (missing,) = (ids < 0).nonzero()
         if not len(missing):
             return self.known[ids]
-        words = words[missing]
-        keys = paired(paired(words.forms.hashes(), words.analyses), words.is_first)
+        hashes, analyses = words.forms.hashes()[missing], words.analyses[missing]
+        keys = paired(paired(hashes, analyses), words.is_first[missing])
         firsts, type_ids = distinct(keys)
         ids[missing] = len(self.known) + type_ids
-        return _rows_of(self.known, self._remembered_guesses(words[firsts], keys[firsts]), ids)
+        guesses = self._remembered_guesses(words, missing[firsts], keys[firsts])
+        return _rows_of(self.known, guesses, ids)
 
-    def _look_up(self, form_hashes: Array, words: TaggedWords) -> Array:
-        exact = self.by_analysis.get(paired(form_hashes, words.analyses))
-        return np.where(exact >= 0, exact, self.by_tag.get(paired(form_hashes, words.tags)))
+    def _look_up(self, ids: Array, forms: Strings, words: TaggedWords) -> None:
+        """Fills in the `ids` that are -1, for these spellings of the words."""
+        self.by_analysis.fill_missing(ids, forms.hashes(), words.analyses)
+        self.by_tag.fill_missing(ids, forms.hashes(), words.tags)
 
     @cached_property
     def _memo(self) -> Memo:
         return Memo(_MEMO_BITS)
 
-    def _remembered_guesses(self, words: TaggedWords, keys: Array) -> Strings:
-        """`guess`, with a memory, since a text comes back to its names and terms."""
+    def _remembered_guesses(self, words: TaggedWords, chosen: Array, keys: Array) -> Strings:
+        """`guess` for the chosen words, with a memory, since names and terms recur."""
 
         def padded_guesses(new: Array) -> tuple[Array, Array]:
-            lemmas = self.guess(words[new])
+            lemmas = self.guess(words[chosen[new]])
             positions = lemmas.starts[:, None] + np.arange(_MEMO_BYTES)
             return lemmas.data.take(positions, mode="clip"), lemmas.sizes.astype(np.int32)
 
         rows, sizes = self._memo.rows(keys, padded_guesses)
         starts = _MEMO_BYTES * np.arange(len(rows))
         lemmas = Strings(rows.ravel(), starts, starts + sizes)
-        too_long = np.flatnonzero(sizes > _MEMO_BYTES)
+        (too_long,) = (sizes > _MEMO_BYTES).nonzero()
         if not len(too_long):
             return lemmas
         indices = np.arange(len(lemmas))
         indices[too_long] = len(lemmas) + np.arange(len(too_long))
-        return Strings.concatenate([lemmas, self.guess(words[too_long])])[indices]
+        return Strings.concatenate([lemmas, self.guess(words[chosen[too_long]])])[indices]
 
     def guess(self, written: TaggedWords) -> Strings:
         """Tries the dictionary with other spellings of each word, and then edits it."""
@@ -106,17 +109,20 @@ class Lemmatizer:
         casings = self.casing.get(words.case_keys(lower))
         casings = np.where(casings >= 0, casings, self.casing.get(words.tags))
         forms = recased(words.forms, lower, casings)
-        ids = self._look_up(words.forms.hashes(), words)
-        ids = np.where(ids >= 0, ids, self._look_up(forms.hashes(), words))
-        ids = np.where(ids >= 0, ids, self.by_tag.get(caseless_keys(lower.hashes(), words.tags)))
+        ids = filled(len(forms), -1, np.int32)
+        self._look_up(ids, words.forms, words)
+        self._look_up(ids, forms, words)
+        self.by_tag.fill_missing(ids, ~lower.hashes(), words.tags)  # as in `caseless_keys`
 
-        new = np.flatnonzero(ids < 0)
+        (new,) = (ids < 0).nonzero()
         edited = self._edited(forms[new], words[new]).composed()
         ids[new] = self.rules.find(edited)
         # If the edit gives no known lemma, yet the form is known, its tag is probably wrong.
         doubtful = new[ids[new] < 0]
-        ids[doubtful] = self._look_up_with_other_tags(lower[doubtful], words.tags[doubtful])
-        new, edited = new[ids[new] < 0], edited[ids[new] < 0]
+        if len(doubtful) and len(self.tags_agree):
+            ids[doubtful] = self._look_up_with_other_tags(lower[doubtful], words.tags[doubtful])
+        is_new = ids[new] < 0
+        new, edited = new[is_new], edited[is_new]
         if self.boundaries:
             edited = self.boundaries.restored(edited, words.tags[new])
         ids[new] = len(self.known) + np.arange(len(new))
@@ -128,9 +134,7 @@ class Lemmatizer:
         return self.by_tag.get(caseless_keys(lower.hashes()[:, None], self.tags))
 
     def _look_up_with_other_tags(self, lower: Strings, tags: Array) -> Array:
-        if not len(self.tags_agree):
-            return np.full(len(lower), -1)
-        rows = self.tags.searchsorted(tags).clip(max=len(self.tags) - 1)
+        rows = np.minimum(self.tags.searchsorted(tags), len(self.tags) - 1)
         is_usable = self.tags_agree[rows] & (self.tags[rows] == tags)[:, None]
         return np.asarray(np.where(is_usable, self.lemmas_by_tag(lower), -1).max(axis=1))
 
@@ -143,6 +147,8 @@ class Lemmatizer:
         choices = rules.choose(forms, contexts, suggestions)
         is_rule = choices < len(rules.rules)
         edited = rules.apply(forms, choices * is_rule)
+        if np.count_nonzero(is_rule) == len(forms):
+            return edited
         rows = np.where(is_rule, np.arange(len(forms)), len(forms) + choices - len(rules.rules))
         return Strings.concatenate([edited, suggestions.results])[rows]
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.hashing import HASH_MULTIPLIER, HashIndex
+from nmst.core.hashing import HASH_MULTIPLIER, HashIndex, probe
 from nmst.core.state import State
-from nmst.machine.jit import inlined
+from nmst.machine.jit import inlined, kernel
 from nmst.words.edit_rules.keys import Keys
 
 _SHIFT = np.uint64(31)
@@ -21,6 +21,15 @@ def paired(first: Array, second: Array) -> Array:
 def pair_key(first: Keys, second: Keys) -> Keys:
     """`paired`, for uint64 alone, and so for kernels too."""
     return (first ^ (first >> _SHIFT)) * HASH_MULTIPLIER + second
+
+
+@kernel
+def _fill_missing(
+    slots: Array, keys: Array, values: Array, firsts: Array, seconds: Array, found: Array
+) -> None:
+    for i in range(len(found)):
+        if found[i] < 0:
+            found[i] = values[slots[probe(slots, keys, pair_key(firsts[i], seconds[i]))]]
 
 
 class HashTable:
@@ -57,6 +66,10 @@ class HashTable:
     def get(self, keys: Array) -> Array:
         """-1 for a key that is absent."""
         return self._values.take(self._index.find(keys))
+
+    def fill_missing(self, found: Array, firsts: Array, seconds: Array) -> None:
+        """Wherever `found` is -1, puts the value of the `paired` keys there."""
+        _fill_missing(self._index.slots, self._index.keys, self._values, firsts, seconds, found)
 
     def state(self, likely: tuple[Array, Array] = _NO_ENTRIES) -> State:
         """Hashes do not compress. So `likely` has keys and values that the caller can work out

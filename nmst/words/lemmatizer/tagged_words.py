@@ -1,7 +1,7 @@
 """Words as the lemmatiser reads them, and the changes of case that come before any edit."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -32,10 +32,14 @@ class TaggedWords:
         return cls(sentences.column("form"), tags, analyses, is_first, feats)
 
     def __getitem__(self, rows: Array) -> "TaggedWords":
-        return TaggedWords(*(column[rows] for column in vars(self).values()))
+        return TaggedWords(
+            self.forms[rows], self.tags[rows], self.analyses[rows], self.is_first[rows],
+            self.feats[rows],
+        )  # fmt: skip
 
     def normalised(self) -> "TaggedWords":
-        return replace(self, forms=self.forms.map(normalise))
+        forms = self.forms.map(normalise)
+        return TaggedWords(forms, self.tags, self.analyses, self.is_first, self.feats)
 
     def contexts(self, detailed: bool) -> Array:
         """For `EditRules`. The details are what rare analyses share: FEATS' start and size."""
@@ -43,7 +47,7 @@ class TaggedWords:
         if detailed:
             first_bytes = feats.trimmed(0, np.maximum(feats.sizes - 8, 0))
             columns += [first_bytes.hashes(), paired(self.tags, feats.sizes // 8)]
-        return np.column_stack(columns)
+        return np.array(columns).T.copy()
 
     def case_keys(self, lower: Strings) -> Array:
         """What decides a word's casing: its tag, how it is written, and whether it comes first."""
@@ -73,7 +77,9 @@ def best_casing(form: str, lemma: str) -> int:
 
 
 def recased(forms: Strings, lower: Strings, casings: Array) -> Strings:
-    to_capitalise = np.flatnonzero(casings == CAPITALISE)
+    (to_capitalise,) = (casings == CAPITALISE).nonzero()
+    if not len(to_capitalise):
+        return forms.replaced(casings == LOWER, lower)
     capitalised = Strings.from_list(form.capitalize() for form in forms[to_capitalise].to_list())
     rows = np.arange(len(forms)) + len(forms) * (casings == LOWER)
     rows[to_capitalise] = 2 * len(forms) + np.arange(len(to_capitalise))
