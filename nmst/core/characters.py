@@ -12,12 +12,6 @@ def code_points(text: str) -> Array:
     return np.frombuffer(text.encode("utf-32-le"), np.uint32)
 
 
-def byte_offsets(data: Array) -> Array:
-    """Where each character of some UTF-8 starts, then where the last one ends."""
-    is_continuation_byte = data & 0xC0 == 0x80
-    return np.concatenate([~is_continuation_byte, [True]]).nonzero()[0]
-
-
 class CharacterClasses:
     """Gives each character a class from 1 to 255, asking `classify` when it first meets it.
 

@@ -74,7 +74,7 @@ class Part:
         return Part(self.sentences.select(kept) if len(kept) else None, pieces)
 
     def before(self, sentence: int) -> "Part":
-        """Cut off at this sentence. The document that it is of stays open, if it has begun."""
+        """The part up to this sentence. Its document stays open, if it has begun."""
         pieces = [
             piece._replace(stop=min(piece.stop, sentence), closes=piece.stop <= sentence)
             for piece in self.pieces

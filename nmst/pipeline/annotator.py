@@ -60,10 +60,10 @@ class Annotator:
     def annotate(
         self, sentences: Sentences, options: Options, trusted_tags: Array | None = None
     ) -> Predictions:
-        """For one of `minibatches`.
+        """Parses one minibatch.
 
-        `trusted_tags` marks the words whose given tags bear on the arcs, as all do with
-        `options.trust_tags`.
+        `trusted_tags` marks the words whose given tags may affect the arcs. With
+        `options.trust_tags`, all of them may.
         """
         # Kept arcs may lead to markup, so then it cannot be hidden.
         markup = Markup.find(sentences) if self._hides_markup and not options.keep_arcs else None
@@ -79,11 +79,12 @@ class Annotator:
         self, sentences: Sentences, options: Options, trusted_tags: Array | None
     ) -> Predictions:
         bundle, cleaned = self.bundle, self._cleaned(sentences)
-        view = self._stand_ins.applied(cleaned)  # the lemmatiser gets the real marks
+        # The network sees stand-ins for unknown punctuation, and the lemmatiser the real marks.
+        model_input = self._stand_ins.applied(cleaned)
         if options.retag:  # a model that reads tags would merely copy the old ones
             blanks = Strings.repeated("_", sentences.word_count)
-            view = view.with_columns(dict.fromkeys(TAG_COLUMNS, blanks))
-        batch = bundle.model.encode(view, gold=False)
+            model_input = model_input.with_columns(dict.fromkeys(TAG_COLUMNS, blanks))
+        batch = bundle.model.encode(model_input, gold=False)
         if not options.tree_flags and (options.tag_only or bundle.rules is None):
             predicted = self._predictor.predict(batch)
             columns, _ = self._tags_and_lemmas(cleaned, predicted, options, trusted_tags)
@@ -101,8 +102,8 @@ class Annotator:
     def choices(self, sentence: Sentences, kept: Array) -> Choices:
         """For one sentence that has a tree, with an MST model."""
         predictor = cast(GraphPredictor, self._predictor)
-        view = self._stand_ins.applied(self._cleaned(sentence))
-        batch = self.bundle.model.encode(view, gold=False)
+        model_input = self._stand_ins.applied(self._cleaned(sentence))
+        batch = self.bundle.model.encode(model_input, gold=False)
         heads = sentence.column("head").numbers()
         return find_choices(batch, predictor, self.bundle.temperatures, heads, kept)
 
@@ -119,7 +120,7 @@ class Annotator:
         options: Options,
         trusted: Array | None,
     ) -> tuple[dict[str, Strings], Sentences]:
-        """The new columns, and the sentences with the tags that the rules for trees go by."""
+        """Gives the new columns, and the sentences with the tags that tree repair should use."""
         predicted = {name: predicted[name] for name in TAG_COLUMNS if name in predicted}
         is_bare_text = sentences.spans is not None and sentences.replaced_fields.keys() <= {"form"}
         overwrites = options.retag or is_bare_text

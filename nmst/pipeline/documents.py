@@ -45,7 +45,7 @@ class DocumentReader:
     def read(self, records: Iterable[Record | None]) -> Iterator[Part]:
         """None says that the input has paused. The records' lines must increase."""
         windows = 1
-        batches = _marked(_batches(records, lambda: windows))
+        batches = _with_is_first(_batches(records, lambda: windows))
         for batch in filter(None, self.pool.map(self._read_batch, batches)):
             windows = min(max(batch.model_count, 1), _MOST_WINDOWS)
             for warning in batch.warnings:
@@ -57,8 +57,10 @@ class DocumentReader:
             yield from batch.parts
 
     def _read_batch(self, marked: tuple[list[Record], bool]) -> _ReadBatch:
-        """On a worker. So what there is to report is kept, to come out in order."""
-        (batch, is_start), warnings, errors = marked, list[InputWarning](), list[InputError]()
+        """Runs on a worker, so it returns its warnings and errors, to be reported in order."""
+        batch, is_start = marked
+        warnings: list[InputWarning] = []
+        errors: list[InputError] = []
         texts = [record.text for record in batch]
         batch = self.chooser.assign(batch, texts, warnings.append, is_start=is_start)
         by_model: dict[int, list[Record]] = {}
@@ -86,7 +88,9 @@ def _in_input_order(chunks: list[Sentences]) -> Sentences | None:
     return joined.select(joined.lines[joined.offsets[:-1]].argsort(kind="stable"))
 
 
-def _marked(batches: Iterable[list[Record] | None]) -> Iterator[tuple[list[Record], bool] | None]:
+def _with_is_first(
+    batches: Iterable[list[Record] | None],
+) -> Iterator[tuple[list[Record], bool] | None]:
     """Each batch, and whether it is the first."""
     is_first = True
     for batch in batches:
@@ -103,7 +107,7 @@ def _with_pieces(chunk: Sentences | None, batch: list[Record]) -> Part:
 def _batches(
     records: Iterable[Record | None], windows: Callable[[], int]
 ) -> Iterator[list[Record] | None]:
-    """Each fills so many windows at most, or is one long document. A pause stays None."""
+    """A batch fills at most `windows()` windows, or is one long document. A pause stays None."""
     batch: list[Record] = []
     size = 0.0
     try:
@@ -118,9 +122,11 @@ def _batches(
                 batch.append(record)
                 size += cost
     except Exception:
-        yield from [batch] if batch else []  # what came before a fault is not lost
+        if batch:  # what came before the error is not lost
+            yield batch
         raise
-    yield from [batch] if batch else []
+    if batch:
+        yield batch
 
 
 def _cost(record: Record) -> float:

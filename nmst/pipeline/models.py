@@ -33,7 +33,7 @@ class ModelCache:
         self._limit, self._grows, self._lock = limit, grows, threading.Lock()
         self._loaded: OrderedDict[str, Annotator] = OrderedDict()
         self._dropped: set[str] = set()
-        self._latest: tuple[PathName, Annotator | None] = "", None  # a call asks many times
+        self._latest: tuple[PathName, Annotator | None] = "", None  # to skip the lock
 
     def annotator(self, path: PathName, data: bytes | None = None) -> Annotator:
         """`data` stands for the file, if it has been read already."""
@@ -65,11 +65,11 @@ class Models:
     """
 
     def __init__(self, names: Sequence[PathName] = (), cache: ModelCache | None = None):
-        """With a `cache`, that alone holds the loaded models, so that it can limit their number."""
+        """Named models are loaded at once and kept, unless a `cache` is given to limit them."""
         self._cache = cache or ModelCache(grows=True)
         self._held: dict[int, Annotator] = {}
         self._data: dict[int, bytes] = {}  # the files that came in a pickle
-        self.chooses = len(names) != 1  # by each document's language
+        self.chooses = len(names) != 1  # whether each document's language picks its model
         if not names:
             by_language = language_models()
             self.paths = [os.path.abspath(path) for path in by_language.values()]

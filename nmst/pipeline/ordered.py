@@ -83,10 +83,10 @@ class Pool:
         return self._executors[process]
 
     def map(self, work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        """Lazily and in order. One item, or one thread, starts none.
+        """Gives results lazily and in order. With one item, or one thread, it starts no thread.
 
-        None says that the input has paused: it comes out, after the results before it, without
-        waiting for more. An error too comes after those.
+        An item None means that the input has paused. Then all earlier results are given, and then
+        None, without waiting for more input. An error from `items` also follows earlier results.
         """
         work = partial(_run, work)
         if self.threads > 1:

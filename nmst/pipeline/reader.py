@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 
@@ -45,8 +46,8 @@ class Source:
     blocks: Iterable[bytes]
     format: str | None
     layout: Layout = field(default_factory=Layout)  # unless it is text, or declares another
-    id: str = ""  # as a document, and as the start of the ids that are made for its parts
-    is_in_ids: bool = False  # whether all such ids start so, as those of other inputs are alike
+    id: str = ""  # its document id, and the prefix of any ids that are made up for its parts
+    prefixes_ids: bool = False  # whether made-up ids always get it, to differ from other inputs'
     has_more: HasMore = lambda _: True
     read_again: Callable[[], Iterable[bytes]] | None = None
 
@@ -67,7 +68,7 @@ class Reader:
     pool: Pool = NO_POOL  # for tokenising
 
     def open(self, entry: Input, shares_output: bool, in_folder: bool = False) -> Source:
-        """The flags say whether other inputs go to the same output, or to others beside it."""
+        """`shares_output`: other inputs go to the same output. `in_folder`: -o is a folder."""
 
         def advance(size: int) -> None:
             self.report.advance(input_bytes=size)
@@ -80,10 +81,10 @@ class Reader:
         if format in TEXT_FORMATS and format_by_suffix(path) == "jsonl":
             self.report.warn(InputWarning(Problem.JSON_AS_TEXT, f"{name} is read as plain text"))
         if format == "jsonl":
-            is_in_ids = options.ids or shares_output or in_folder
-        else:  # the sentences of one output are numbered through
-            is_in_ids = options.ids or (in_folder and options.to in TABLE_FORMATS)
-        is_written = is_in_ids or (format != "jsonl" and options.to != "conllu")
+            prefixes_ids = options.ids or shares_output or in_folder
+        else:  # the sentences of one output are numbered consecutively
+            prefixes_ids = options.ids or (in_folder and options.to in TABLE_FORMATS)
+        is_written = prefixes_ids or (format != "jsonl" and options.to != "conllu")
         if is_written and (fault := id_fault(entry.id)):
             raise InputError(f"its name cannot be an id: it {fault}", name)
         if format in (*TEXT_FORMATS, "jsonl"):
@@ -92,12 +93,12 @@ class Reader:
             blocks = read_blocks(path, BLOCK_BYTES, advance, options.encoding)
         read_again = partial(entry.text_blocks, options.encoding)
         return Source(
-            name, blocks, format, layout_of(path, format), entry.id, is_in_ids,
+            name, blocks, format, layout_of(path, format), entry.id, prefixes_ids,
             partial(has_more, path), read_again if can_reread(entry.copy or path) else None,
         )  # fmt: skip
 
     def read(self, sources: Iterable[Source]) -> Iterator[Part]:
-        """The parts of one output: checked, and of a size to annotate."""
+        """Reads all the inputs of one output. Gives checked parts, each of one minibatch."""
         layout, count, seen = None, 0, SeenIds()
         for source in sources:
             for part in self._read_source(source, count + 1, seen):
@@ -173,7 +174,7 @@ class Reader:
             unit, parts = "sentence", self._text(source, first_id, on_error)
         else:
             unit, parts = "sentence", self._columns(source, on_error)
-        held: list[Part] = []  # empty parts, which are not to be written if all else is bad
+        held: list[Part] = []  # empty parts wait here, so that a wholly bad input writes nothing
         for part in parts:
             has_read |= part.sentences is not None or unit == "line"
             held.append(part)
@@ -187,7 +188,7 @@ class Reader:
         options, keeps_json = self.options, self.options.to == "jsonl"
         # JSON lines go out as they came. So made-up ids are not written, and need no looking ahead.
         ids = LineIds(
-            options.id_field, source.id, source.is_in_ids or keeps_json, seen, self.report.warn,
+            options.id_field, source.id, source.prefixes_ids or keeps_json, seen, self.report.warn,
             source.read_again,
         )  # fmt: skip
         lines = RecordReader(source.name, options.text_key, options.used_keys, ids, keeps_json)
@@ -214,7 +215,7 @@ class Reader:
         chunks = read_text(
             blocks, source.name, format, self._annotator(record.model).bundle.tokenizer,
             offsets=self.options.offsets, warn=warn, first_id=first_id,
-            id=source.id if source.is_in_ids else None, on_error=on_error, pool=self.pool,
+            id=source.id if source.prefixes_ids else None, on_error=on_error, pool=self.pool,
         )  # fmt: skip
         return one_document(record, chunks)
 
@@ -225,7 +226,7 @@ class Reader:
         parts = self._with_models(marked_documents(source.id, chunks), source)
         if not self.options.keep_arcs:
             return parts
-        return (sound for part in parts for sound in self._with_sound_arcs(part, on_error))
+        return chain.from_iterable(self._with_valid_arcs(part, on_error) for part in parts)
 
     def _with_models(self, parts: Iterable[Part], source: Source) -> Iterator[Part]:
         chooser = ModelChooser(self.models, source.name)
@@ -235,8 +236,8 @@ class Reader:
 
         return with_models(parts, assign, source.has_more, samples_all=self.models.chooses)
 
-    def _with_sound_arcs(self, part: Part, on_error: ErrorHandler) -> Iterator[Part]:
-        """Less the sentences whose kept arcs fit no tree."""
+    def _with_valid_arcs(self, part: Part, on_error: ErrorHandler) -> Iterator[Part]:
+        """Skips, or raises at, each sentence whose kept arcs fit no tree."""
         faults: dict[int, InputError] = {}
         for model, chosen in part.by_model().items():
             assert part.sentences is not None

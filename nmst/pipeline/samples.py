@@ -14,8 +14,8 @@ Item = TypeVar("Item")
 # Whether more of the input arrives within so many seconds.
 HasMore = Callable[[float], bool]
 
-# A pipe that stays silent may be waiting for our answer. What has come must then do as the sample.
-# Only the first wait is long, since a program that converses with us would pay for each.
+# A program at the other end of a silent pipe may be waiting for our answer, so what has arrived
+# must then serve as the sample. Only the first wait is long, since each one delays that program.
 _FIRST_WAIT_SECONDS, _LATER_WAIT_SECONDS = 0.5, 0.02
 _PARAGRAPH_END = re.compile(r"\S[^\S\r\n]*(?:\r\n?+|\n)[^\S\r\n]*[\r\n]")
 _LINE_END = re.compile(r"\S[^\S\r\n]*[\r\n]")
@@ -75,9 +75,10 @@ def with_models(
     *,
     samples_all: bool,
 ) -> Iterator[Part]:
-    """The parts of a column file, with records as `assign` gives them for their samples.
+    """The parts of a column file, with a model chosen for each document.
 
-    Its last argument says whether they are the first. Unless `samples_all`, only those have any.
+    `assign` takes records, their samples of text, and whether they are the input's first. Unless
+    `samples_all`, the samples are empty after the first part.
     """
     stream, is_start = _Lookahead(parts), True
     current = Record(None)

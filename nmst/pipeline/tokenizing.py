@@ -90,7 +90,10 @@ class WindowTokenizer:
         self._first_numbers = np.array([1 if id else first_id for id in ids], np.int64)
 
     def sure_end(self, window: Window) -> tuple[int, int]:
-        """`end` and `size` for a cut window. Its tail mostly tells, so the next need not wait."""
+        """Finds `Excerpt.end` and `Excerpt.size` for a window that was cut inside a paragraph.
+
+        Segmenting its tail is usually enough, so the next window need not wait for all of it.
+        """
         assert self._segmenter is not None
         tail_start = min(len(window.text) - _TAIL_CHARACTERS, window.text_end - 1)
         for start in dict.fromkeys([max(tail_start, 0), 0]):
@@ -141,10 +144,8 @@ class WindowTokenizer:
             opens_documents=not earlier_count, offsets=options.offsets,
         )  # fmt: skip
         spans = np.empty((len(word_tokens), 2), np.int64)
-        spans[:, 0], spans[:, 1] = (
-            contents.tokens.starts[word_tokens],
-            contents.tokens.ends[word_tokens],
-        )
+        spans[:, 0] = contents.tokens.starts[word_tokens]
+        spans[:, 1] = contents.tokens.ends[word_tokens]
         lines = self._lines(window, spans[:, 0])
         spans -= origins[contents.spans.documents].repeat(contents.spans.word_counts)[:, None]
         return replace(sentences, lines=lines, spans=spans)
@@ -166,7 +167,7 @@ class WindowTokenizer:
         return ends[ends_document | (~is_markup & precedes_text)]
 
     def _segments(self, excerpt: Excerpt, passage_ends: Array) -> Segments:
-        """They stop where the excerpt does."""
+        """The tokens and sentences of the window, up to the end of the excerpt."""
         window = excerpt.window
         if self._segmenter is None:
             starts, ends = space_separated(window.codes)
@@ -174,7 +175,7 @@ class WindowTokenizer:
         found = self._segmenter.segment(window.text, passage_ends, by_line=self._options.by_line)
         if not window.is_cut:
             return found
-        # The end that the tail gave stands, even if the whole window would have another.
+        # Keep the end from `sure_end`, even if segmenting the whole window would move it.
         count = found.starts.searchsorted(excerpt.end)
         starts, ends = found.starts[:count], np.append(found.ends[: count - 1], excerpt.end)
         offsets = np.append(found.offsets[found.offsets < count], count)
@@ -182,7 +183,7 @@ class WindowTokenizer:
         return Segments(starts, ends, offsets, cuts, found.wraps)
 
     def _expansions(self, tokens: Tokens, offsets: Array) -> tuple[Expansions, Array]:
-        """Also each sentence's number of words."""
+        """The words of the multiword tokens, and each sentence's number of words."""
         expansions = Expansions(filled(len(tokens.starts), -1, np.int64), tokens.forms[:0])
         if self._expander:
             expansions = Expansions(*self._expander.expand(tokens.forms, offsets))
@@ -199,12 +200,10 @@ class WindowTokenizer:
         text_starts = segments.starts[firsts]
         passages = passage_ends.searchsorted(text_starts, "right")
         bounds = np.zeros(len(firsts) + 1, np.int64)
-        bounds[1:-1], bounds[-1] = (
-            np.minimum(text_starts[1:], passage_ends[passages[:-1]]),
-            excerpt.size,
-        )
+        bounds[1:-1] = np.minimum(text_starts[1:], passage_ends[passages[:-1]])
+        bounds[-1] = excerpt.size
         starts, ends = bounds[:-1].copy(), bounds[1:]
-        if len(self._records) > 1:  # what stands between documents is of neither
+        if len(self._records) > 1:  # the separator between two documents belongs to neither
             openers = text_starts.searchsorted(self._starts)
             starts[openers], ends[openers[1:] - 1] = self._starts, self._ends[:-1]
 
@@ -221,7 +220,7 @@ class WindowTokenizer:
         return np.asarray(self._starts.searchsorted(window.offset + positions, "right") - 1)
 
     def _lines(self, window: Window, positions: Array | int) -> Array:
-        """In the source, where all of a record is on one line."""
+        """The line number of each position. All of a JSON line's text has that line's."""
         if not self._records[0].line:
             return window.lines(positions)
         return np.array([r.line for r in self._records])[self._documents(window, positions)]
@@ -244,7 +243,7 @@ class WindowTokenizer:
 
 
 def _without(spans: SentenceSpans, bad: list[int], *, skips: bool) -> SentenceSpans:
-    """Unless it `skips` the bad sentences, it also lacks all that follow the first."""
+    """Drops the `bad` sentences if it `skips`, and otherwise all from the first bad one on."""
     kept = np.delete(np.arange(len(spans.firsts)), bad) if skips else np.arange(min(bad))
     paragraphs = spans.opens_paragraph.cumsum()[kept]
     kept_spans = SentenceSpans(*(column[kept] for column in spans))

@@ -23,7 +23,7 @@ from nmst.words.lemmatizer.tagged_words import CASINGS, TaggedWords, caseless_ke
 if TYPE_CHECKING:
     from nmst.words.lemmatizer.lexicon import Lexicon
 
-_MEMO_BITS, _MEMO_BYTES = 16, 48  # so many guesses are remembered, each up to this size
+_MEMO_BITS, _MEMO_BYTES = 16, 48  # the cache holds 2**16 guesses, of up to 48 bytes each
 
 _Entries = tuple[Array, Array]  # keys and values
 
@@ -72,7 +72,7 @@ class Lemmatizer:
         keys = paired(paired(hashes, analyses), words.is_first[missing])
         firsts, type_ids = distinct(keys)
         ids[missing] = len(self.known) + type_ids
-        guesses = self._remembered_guesses(words, missing[firsts], keys[firsts])
+        guesses = self._cached_guesses(words, missing[firsts], keys[firsts])
         return _rows_of(self.known, guesses, ids)
 
     def _look_up(self, ids: Array, forms: Strings, words: TaggedWords) -> None:
@@ -84,8 +84,8 @@ class Lemmatizer:
     def _memo(self) -> Memo:
         return Memo(_MEMO_BITS)
 
-    def _remembered_guesses(self, words: TaggedWords, chosen: Array, keys: Array) -> Strings:
-        """`guess` for the chosen words, with a memory, since names and terms recur."""
+    def _cached_guesses(self, words: TaggedWords, chosen: Array, keys: Array) -> Strings:
+        """`guess` for the chosen words, with a cache, since a text repeats its names and terms."""
 
         def padded_guesses(new: Array) -> tuple[Array, Array]:
             lemmas = self.guess(words[chosen[new]])
@@ -195,7 +195,10 @@ class Lemmatizer:
 def _likely_entries(
     words: Analogies | None, tags: Array, rules: EditRules
 ) -> tuple[_Entries, _Entries]:
-    """What the training words imply for `by_tag`, and for the set of lemmas with their tags."""
+    """The entries of `by_tag`, and the tagged lemmas, that can be rebuilt from the training words.
+
+    A model file need not hold these: see `HashTable.state`.
+    """
     if words is None or not len(tags):
         nothing = np.empty(0, np.uint64), np.empty(0, np.int32)
         return nothing, nothing
@@ -215,7 +218,7 @@ def _likely_entries(
 
 
 def _rows_of(first: Strings, second: Strings, rows: Array) -> Strings:
-    """Rows of the two, end to end. Copies only what it needs of the first, which may be huge."""
+    """`concatenate([first, second])[rows]`, without copying all of `first`, which may be huge."""
     is_first = rows < len(first)
     needed = Strings.joined(first[rows[is_first]])
     indices = rows + (len(needed) - len(first))

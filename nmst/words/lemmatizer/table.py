@@ -72,8 +72,10 @@ class HashTable:
         _fill_missing(self._index.slots, self._index.keys, self._values, firsts, seconds, found)
 
     def state(self, likely: tuple[Array, Array] = _NO_ENTRIES) -> State:
-        """Hashes do not compress. So `likely` has keys and values that the caller can work out
-        again on loading, and only a flag is saved for each of those."""
+        """Saves only a flag for each entry that is among the `likely` keys and values.
+
+        The caller must rebuild those on loading. This saves room, since hashes do not compress.
+        """
         keys, values = likely
         is_entry = self.get(keys) == values
         others = HashIndex(keys[is_entry]).find(self.keys) < 0
