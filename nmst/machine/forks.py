@@ -17,7 +17,8 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _entry = threading.Lock()  # a fork holds it, so that no new job starts
-_job_ended = threading.Condition(threading.Lock())
+_jobs = threading.Lock()
+_job_ended = threading.Condition(_jobs)
 _busy_threads: set[int] = set()
 
 
@@ -34,7 +35,7 @@ def delays_forks(job: Callable[Arguments, Result]) -> Callable[Arguments, Result
                 _busy_threads.add(thread)
             return job(*arguments, **keywords)
         finally:
-            with _job_ended:
+            with _jobs:
                 _busy_threads.discard(thread)
                 _job_ended.notify()
 
