@@ -66,8 +66,8 @@ text: $(VENV)/ready
 model: $(VENV)-hub/ready
 	$(VENV)-hub/bin/python -m recipes.english --corpora "$(CORPORA)" --wordnet "$(WORDNET)" $(BENCH_OPTIONS)
 
-models: $(VENV)-hub/ready
-	$(VENV)-hub/bin/python -m recipes.languages $(LANGUAGES) --world "$(WORLD)" \
+models: $(VENV)-models/ready
+	$(VENV)-models/bin/python -m recipes.languages $(LANGUAGES) --world "$(WORLD)" \
 	    --texts "$(CORPORA)/open-world" --threads $(THREADS) $(ARGS)
 
 detector: $(VENV)/ready

@@ -11,7 +11,9 @@ LICENCE = "CC BY-SA 4.0"
 _LICENCE_ADDRESS = "https://creativecommons.org/licenses/by-sa/4.0/"
 
 
-def origin(treebank: Path, texts: Path, taught_from: Iterable[str]) -> dict[str, Any]:
+def origin(
+    treebank: Path, texts: Path, taught_from: Iterable[str], relative: str | None
+) -> dict[str, Any]:
     """The facts for the record of a model of this treebank, taught with the `texts` folder."""
     entry = _entry(treebank.name)
     _, _, _, release, *_ = _row(treebank.parent, f"`{treebank.name}`")
@@ -24,6 +26,8 @@ def origin(treebank: Path, texts: Path, taught_from: Iterable[str]) -> dict[str,
         "It also learned from selections of:",
         *_text_credits(texts, entry),
     ]
+    if relative:
+        credit.append(f"It began as another built-in model; `nmst info {relative}` has its credit.")
     return {
         "language": entry.language,
         "lang": entry.code,

@@ -13,6 +13,7 @@ from benchmarks.common import NMST, Argument, argument_parser
 from benchmarks.models import ENCODERS, HUB_MODELS
 from nmst.bundles.bundle import Bundle
 from nmst.bundles.names import BUNDLED_MODEL
+from nmst.core.type_counts import TypeCounts
 from nmst.formats.conll.reader import read_file
 from nmst.machine.files import open_output
 from nmst.training.data import read_treebank
@@ -112,7 +113,7 @@ class Recipe:
             ]
         flags += [word for path in self.silver(count) for word in ("--silver", path)]
         taught = Bundle.load(self._trained(f"{size}-{count}.nmst", *flags))
-        taught = shrunk(taught, read_file(self._train), PARSER_BYTES)
+        taught = shrunk(taught, TypeCounts.of(read_file(self._train)), PARSER_BYTES)
         scout = Bundle.load(self.scout())
         credit = [ORIGIN["credit"], "It also learned from selections of text by:"]
         credit += [f"- {source.credit}" for source in english_text.SOURCES.values()]

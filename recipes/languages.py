@@ -7,10 +7,12 @@ plain text, and a fast student learns from those trees and from the treebank.
 import argparse
 import logging
 import random
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import accumulate, chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -22,43 +24,82 @@ from nmst.bundles.bundle import Bundle
 from nmst.bundles.names import BUNDLED_MODEL
 from nmst.core.sentences import Sentences
 from nmst.core.strings import Strings
+from nmst.core.type_counts import TypeCounts
 from nmst.formats.conll.corpus import Corpus
-from nmst.formats.conll.reader import read_file
 from nmst.machine.files import open_input, open_output
-from nmst.training.data import Treebank, read_treebank
+from nmst.training.data import Treebank
 from nmst.training.silver import read_silver
 from nmst.training.start import Plan
 from nmst.words.tokenizer import Tokenizer
 from recipes.credits import origin
-from recipes.shrink import shrunk
+from recipes.gold import gold_trees, read_whole
+from recipes.shrink import narrowed, shrunk
 
-# The treebank whose conventions each language follows, in order of the number of users.
-TREEBANKS = """
-    de_gsd fr_gsd es_gsd pt_bosque it_markit ru_taiga zh_gsd ja_gsd nl_alpino pl_mpdt tr_boun ko_gsd
-    id_gsd uk_parlamint cs_cac sv_talbanken fi_tdt da_ddt no_bokmaal ro_rrt fa_perdt he_iahltwiki
-    el_gud sk_snk sl_ssj hr_set sr_set lt_alksnis lv_lvtb th_tud
-""".split()  # noqa: SIM905
-BY_LANGUAGE = {name.partition("_")[0]: name for name in TREEBANKS}
-STEPS = ("teacher", "silver", "model")
+
+class Row(NamedTuple):
+    treebank: str  # whose conventions the model follows
+    words: int  # of text for the teacher to parse, at most
+    relative: str | None = None  # the built-in language that the student starts from
+
+
+# In order of the number of users. A relative or a large treebank makes up for less text.
+LANGUAGES = {
+    "de": Row("de_gsd", 450_000),
+    "fr": Row("fr_gsd", 400_000),
+    "es": Row("es_gsd", 400_000, "fr"),
+    "pt": Row("pt_bosque", 250_000, "es"),
+    "it": Row("it_markit", 300_000, "es"),
+    "ru": Row("ru_taiga", 450_000),
+    "zh": Row("zh_gsd", 250_000),
+    "ja": Row("ja_gsd", 200_000),
+    "nl": Row("nl_alpino", 300_000, "de"),
+    "pl": Row("pl_mpdt", 250_000),
+    "tr": Row("tr_boun", 300_000),
+    "ko": Row("ko_gsd", 200_000),
+    "id": Row("id_gsd", 200_000),
+    "uk": Row("uk_parlamint", 200_000, "ru"),
+    "cs": Row("cs_cac", 250_000, "pl"),
+    "sv": Row("sv_talbanken", 350_000, "nl"),
+    "fi": Row("fi_tdt", 400_000),
+    "da": Row("da_ddt", 180_000, "sv"),
+    "no": Row("no_bokmaal", 200_000, "da"),
+    "ro": Row("ro_rrt", 220_000, "it"),
+    "fa": Row("fa_perdt", 180_000),
+    "he": Row("he_iahltwiki", 150_000),
+    "el": Row("el_gud", 150_000),
+    "sk": Row("sk_snk", 150_000, "cs"),
+    "sl": Row("sl_ssj", 200_000, "sk"),
+    "hr": Row("hr_set", 200_000, "sl"),
+    "sr": Row("sr_set", 150_000, "hr"),
+    "lt": Row("lt_alksnis", 300_000),
+    "lv": Row("lv_lvtb", 120_000, "lt"),
+    "th": Row("th_tud", 100_000),
+}
+STEPS = ("teacher", "tokenizer", "silver", "model")
 
 _SHARED_WORDS, _SHARED_DEV_WORDS = 16_000, 150  # of each treebank, for the shared teacher
-_TUNING_WORDS = 50_000  # about as many as fine-tuning a teacher meets, over all its epochs
+_TUNING_SHARE = 0.1  # gold words to fine-tune a teacher on, for each word that it is to parse
 _MOST_TUNING_EPOCHS = 3
-_SILVER_WORDS = 600_000
 _PARSER_BYTES = 1_450_000  # deflated, so that a whole model takes about 2 MB of the wheel
-_STUDENT_EPOCHS = 6  # on a million words: half the default, so less dropout is needed too
+# Far fewer epochs than by default, and so higher rates and less dropout.
 _STUDENT = {
-    "batch_words": 800, "input_dropout": 0.15, "dropout": 0.03, "word_dropout": 0.15,
-    "subword_dropout": 0.1, "smoothing": 0.03, "tokenizer": False,
+    "epochs": 6, "batch_words": 800, "learning_rate": 0.011, "table_rate_factor": 0.25,
+    "density": 0.4, "input_dropout": 0.15, "dropout": 0.03, "recurrent_dropout": 0,
+    "word_dropout": 0.15, "subword_dropout": 0.1, "smoothing": 0.03, "weight_decay": 0.05,
+    "tokenizer": False,
     "early_share": 1,  # the dev files are too small to pick an epoch
 }  # fmt: skip
 
 log = logging.getLogger(__name__)
 
 
+def _treebanks() -> list[str]:
+    return [row.treebank for row in LANGUAGES.values()]
+
+
 def shared_teacher(world: Path, work: Path, threads: int) -> Bundle:
     def mixture(split: str, words: int) -> Iterator[Sentences]:
-        return (_sample(world / name / f"{split}.conllu.xz", words) for name in TREEBANKS)
+        return (_sample(world / name / f"{split}.conllu.xz", words) for name in _treebanks())
 
     train = Corpus(mixture("train", _SHARED_WORDS))
     dev = Sentences.concatenate(list(mixture("dev", _SHARED_DEV_WORDS)))
@@ -70,7 +111,7 @@ def shared_teacher(world: Path, work: Path, threads: int) -> Bundle:
 
 def _sample(path: Path, words: int) -> Sentences:
     """Random sentences, with only the columns that all treebanks fill alike."""
-    sentences = Sentences.concatenate(list(read_file(path)))
+    sentences = read_whole(path)
     order = list(range(len(sentences)))
     random.Random(1).shuffle(order)
     count = max(np.searchsorted(np.cumsum(sentences.lengths[order]), words, "right"), 1)
@@ -82,19 +123,28 @@ def _sample(path: Path, words: int) -> Sentences:
 class Language:
     def __init__(self, code: str, args: argparse.Namespace):
         self._code, self._args, self._folder = code, args, args.work / code
-        self._treebank = args.world / BY_LANGUAGE[code]
-        files = [*self._treebank.glob("train.conllu*"), *self._treebank.glob("more-train.conllu*")]
-        self._data = read_treebank(files, self._treebank / "dev.conllu.xz", None, partial=True)
+        self._row = LANGUAGES[code]
+        self._words = round(self._row.words * args.scale)
+        self._treebank = args.world / self._row.treebank
+        self._data = gold_trees(self._treebank, self._folder)
         with open_input(args.texts / f"{code}.txt.xz") as stream:
             self._paragraphs = stream.read().decode().splitlines()
         self._teaching = Teaching(self._folder, args.threads)
-        self._teaching.add_text(self._paragraphs)
+        self._teaching.add_text(self._text_to_parse())
+
+    def _text_to_parse(self) -> list[str]:
+        """The first paragraphs. The treebank tells how long a word is in this language."""
+        forms = self._data.train.sample().column("form").to_list()
+        wanted = self._words * sum(map(len, forms)) / len(forms)
+        sizes = (len(paragraph) - paragraph.count(" ") for paragraph in self._paragraphs)
+        return self._paragraphs[: bisect(list(accumulate(sizes)), wanted)]
 
     def teacher(self) -> Bundle:
         if (path := self._folder / "teacher.nmst").exists():
             return Bundle.load(path)
-        args, train = self._args, self._data.train.thinned(_TUNING_WORDS)
-        epochs = min(max(round(_TUNING_WORDS / train.word_count), 1), _MOST_TUNING_EPOCHS)
+        args, words = self._args, round(_TUNING_SHARE * self._words)
+        train = self._data.train.thinned(words)
+        epochs = min(max(round(words / train.word_count), 1), _MOST_TUNING_EPOCHS)
         settings = {"epochs": epochs, "early_share": 1, "tokenizer": False}
         shared = shared_teacher(args.world, args.work, args.threads)
         plan = Plan("joint", settings, 0, args.threads, init=shared, is_transfer=True)
@@ -111,18 +161,18 @@ class Language:
 
     def silver(self) -> list[Path]:
         teacher = replace(self.teacher(), tokenizer=self.tokenizer())
-        return self._teaching.silver(teacher, self._args.words)
+        return self._teaching.silver(teacher)
 
     def model(self) -> None:
         silver = read_silver(self.silver(), self._data.train)
         data = replace(self._data, silver=silver)
-        millions = (data.train.word_count + data.silver_words) / 1e6
-        settings = _STUDENT | {"epochs": round(_STUDENT_EPOCHS / millions**0.6)}
-        plan = Plan("joint", settings, 0, self._args.threads, paragraphs=self._paragraphs)
-        student = self._teaching.trained("student", plan, data)
-        text = chain(data.train.windows(), silver.windows())
-        student = shrunk(student, text, _PARSER_BYTES)
-        record = student.record | origin(self._treebank, self._args.texts, TREEBANKS)
+        counts = TypeCounts.of(chain(data.train.windows(), silver.windows()))
+        plan = Plan("joint", _STUDENT, 0, self._args.threads, paragraphs=self._paragraphs)
+        if relative := self._row.relative:
+            start = narrowed(Bundle.load(self._args.output / f"{relative}.nmst"), counts)
+            plan = replace(plan, init=replace(start, record={"files": []}), is_transfer=True)
+        student = shrunk(self._teaching.trained("student", plan, data), counts, _PARSER_BYTES)
+        record = student.record | origin(self._treebank, self._args.texts, _treebanks(), relative)
         record |= {"teacher": DEFAULT_ENCODER, RECORD_KEY: sentence_filter(data.train.windows())}
         finished = replace(student, tokenizer=self.tokenizer(), record=record)
         with open_output(self._args.output / f"{self._code}.nmst") as stream:
@@ -136,15 +186,15 @@ def main() -> None:
     parser.add_argument("--texts", type=Path, default=Path("data/corpora/open-world"))
     parser.add_argument("--work", type=Path, default=Path("build/languages"))
     parser.add_argument("--output", type=Path, default=Path(BUNDLED_MODEL).parent)
-    parser.add_argument("--words", type=int, default=_SILVER_WORDS, help="of text, at most")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the words of text")
     parser.add_argument("--until", choices=STEPS, default=STEPS[-1], help="the last step to take")
     parser.add_argument("--threads", type=int, default=1)
     args = parser.parse_args()
-    if unknown := set(args.languages) - BY_LANGUAGE.keys():
+    if unknown := set(args.languages) - LANGUAGES.keys():
         parser.error(f"no recipe for {', '.join(sorted(unknown))}")
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
-    for code in args.languages or BY_LANGUAGE:
-        log.info(f"building {code} from {BY_LANGUAGE[code]}")
+    for code in args.languages or LANGUAGES:
+        log.info(f"building {code} from {LANGUAGES[code].treebank}")
         getattr(Language(code, args), args.until)()
 
 

@@ -3,14 +3,12 @@
 import argparse
 import logging
 import zlib
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from nmst.bundles.bundle import Bundle
-from nmst.core.sentences import Sentences
 from nmst.core.type_counts import TypeCounts
 from nmst.embeddings.vectors import Vectors
 from nmst.formats.conll.reader import read_file
@@ -18,15 +16,34 @@ from nmst.machine.files import open_output
 from nmst.models.joint.compression import DEFAULT_COARSENESS
 from nmst.models.joint.encoders.lstm import LSTM
 from nmst.models.joint.model import Joint
+from nmst.nn.param import Param, Table
 
 _MOST_COARSENESS = 4
 _HALVINGS = 7
+_FEWEST_USES = 3
 _VECTOR_STEP = 0.25  # at coarseness 1; their components have variance 1
 
 log = logging.getLogger(__name__)
 
 
-def shrunk(bundle: Bundle, text: Iterable[Sentences], most_bytes: int) -> Bundle:
+def narrowed(bundle: Bundle, text: TypeCounts) -> Bundle:
+    """With only the embeddings that this text uses, as a start for another language."""
+    model = bundle.model
+    assert isinstance(model, Joint) and isinstance(model.encoder, LSTM)
+    lexicon = model.encoder.lexicon.recounted(text)
+    rows = {
+        table: np.union1d([0], np.flatnonzero(uses >= _FEWEST_USES))  # row 0 is ROOT's
+        for table, uses in lexicon.counts.items()
+    }
+    params = {
+        name: Table(param.value[rows[name]]) if name in rows else Param(param.value.copy())
+        for name, param in model.params.items()
+    }
+    encoder = replace(model.encoder, lexicon=lexicon.with_only(rows))
+    return replace(bundle, model=replace(model, encoder=encoder, params=params))
+
+
+def shrunk(bundle: Bundle, text: TypeCounts, most_bytes: int) -> Bundle:
     """`text` tells how common each word is, and should be what the model learned from.
 
     The bytes are those of the network, its tag set and its vectors, deflated.
@@ -35,7 +52,7 @@ def shrunk(bundle: Bundle, text: Iterable[Sentences], most_bytes: int) -> Bundle
     if deflated_size(bundle.model) <= most_bytes:
         return bundle
     assert isinstance(bundle.model.encoder, LSTM)
-    model = replace(bundle.model, encoder=bundle.model.encoder.recounted(TypeCounts.of(text)))
+    model = replace(bundle.model, encoder=bundle.model.encoder.recounted(text))
 
     def rounded(coarseness: float) -> Joint:
         vectors = model.vectors and _rounded_vectors(model.vectors, coarseness * _VECTOR_STEP)
@@ -76,7 +93,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, required=True)
     args = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    text = (sentences for path in args.trees for sentences in read_file(path))
+    text = TypeCounts.of(sentences for path in args.trees for sentences in read_file(path))
     bundle = shrunk(Bundle.load(args.model), text, args.bytes)
     with open_output(args.output) as stream:
         bundle.write(stream)

@@ -9,6 +9,7 @@ import nmst
 from nmst.bundles.bundle import Bundle
 from nmst.bundles.names import built_in, language_models, model_path
 from recipes import languages
+from recipes.gold import conformed, read_whole
 from tests.encoders.tiny import FOLDER as ENCODERS
 from tests.paths import DEMO_DEV, DEMO_TEST, DEMO_TRAIN
 
@@ -83,30 +84,55 @@ def test_an_installed_model_replaces_the_built_in_one(tmp_path, monkeypatch):
     assert model_path("German") == tmp_path / "de.nmst"
 
 
+def world_and_texts(folder, treebanks):
+    """Each of these treebanks is the demo one."""
+    world, texts = folder / "world", folder / "texts"
+    texts.mkdir()
+    sources = ["| news | a/b | News | CC0 | Reporters |", "| law | c/d | Statutes | CC0 | Judges |"]
+    for name in treebanks:
+        (world / name).mkdir(parents=True)
+        for split, path in ("train", DEMO_TRAIN), ("dev", DEMO_DEV):
+            (world / name / f"{split}.conllu.xz").write_bytes(lzma.compress(path.read_bytes()))
+        (world / name / "README.md").write_text("Contributors: Muster, Erika")
+        text = b"The zebra sleeps.\nWe read books.\n" * 20
+        (texts / f"{name[:2]}.txt.xz").write_bytes(lzma.compress(text))
+        sources.append(f"| {name[:2]} | 100 | 40 | news 100% |")
+    (world / "README.md").write_text("\n".join(f"| `{n}` | L | UD | r2.16 |" for n in treebanks))
+    (texts / "README.md").write_text("\n".join(sources))
+    return world, texts
+
+
 def test_the_recipe_builds_a_model_and_skips_what_is_done(tmp_path, monkeypatch):
-    treebank, texts = tmp_path / "world/de_gsd", tmp_path / "texts"
-    for folder in treebank, texts:
-        folder.mkdir(parents=True)
-    for split, path in ("train", DEMO_TRAIN), ("dev", DEMO_DEV):
-        (treebank / f"{split}.conllu.xz").write_bytes(lzma.compress(path.read_bytes()))
-    (treebank / "README.md").write_text("Contributors: Muster, Erika")
-    (treebank.parent / "README.md").write_text("| `de_gsd` | German | UD_German-GSD | r2.16 |")
-    (texts / "de.txt.xz").write_bytes(lzma.compress(b"The zebra sleeps.\nWe read books.\n" * 20))
-    (texts / "README.md").write_text(
-        "| news | a/b | News | CC0 | Reporters |\n| law | c/d | Statutes | CC0 | Judges |\n"
-        "| de | 100 | 40 | news 100% |"
-    )
-    monkeypatch.setattr(languages, "TREEBANKS", ["de_gsd"])
+    rows = {"de": languages.Row("de_gsd", 5000), "nl": languages.Row("nl_alpino", 5000, "de")}
+    world, texts = world_and_texts(tmp_path, [row.treebank for row in rows.values()])
+    monkeypatch.setattr(languages, "LANGUAGES", rows)
     monkeypatch.setattr(languages, "DEFAULT_ENCODER", str(ENCODERS / "roberta"))
-    monkeypatch.setattr(languages, "_STUDENT_EPOCHS", 0.02)
-    places = {"world": treebank.parent, "texts": texts, "work": tmp_path / "w", "output": tmp_path}
-    monkeypatch.setattr(sys, "argv", ["", "de", *(f"--{k}={v}" for k, v in places.items())])
+    monkeypatch.setitem(languages._STUDENT, "epochs", 1)
+    places = {"world": world, "texts": texts, "work": tmp_path / "w", "output": tmp_path}
+    monkeypatch.setattr(sys, "argv", ["", *(f"--{k}={v}" for k, v in places.items())])
     languages.main()
-    first, bundle = (tmp_path / "de.nmst").read_bytes(), Bundle.load(tmp_path / "de.nmst")
-    assert (bundle.record["lang"], bundle.record["silver"]["sentences"]) == ("de", 40)
+    first, bundle = (tmp_path / "nl.nmst").read_bytes(), Bundle.load(tmp_path / "nl.nmst")
+    assert (bundle.record["lang"], bundle.record["silver"]["sentences"]) == ("nl", 40)
     credit = bundle.record["credit"]
     assert ["Muster, Erika" in credit, "Reporters" in credit, "Judges" in credit] == [1, 1, 0]
+    assert "nmst info de" in credit
 
     monkeypatch.setattr("nmst.training.loop.Trainer.run", None)
     languages.main()
-    assert (tmp_path / "de.nmst").read_bytes() == first
+    assert (tmp_path / "nl.nmst").read_bytes() == first
+
+
+def test_an_older_release_gains_lexical_features_and_loses_misleading_labels(tmp_path):
+    def sentences(name, words, times):
+        lines = (
+            f"{i}\t{form}\t{form}\t{upos}\t_\t{feats}\t{i - 1}\t{label}\t_\t_\n"
+            for i, (form, upos, feats, label) in enumerate(map(str.split, words), 1)
+        )
+        (tmp_path / name).write_text(("".join(lines) + "\n") * times)
+        return read_whole(tmp_path / name)
+
+    new = ["he PRON Case=Nom|PronType=Prs root", "ran VERB _ acl:relcl", "on ADV _ advmod"]
+    old = ["he PRON Case=Acc root", "ran VERB _ acl", "on ADV _ advmod", "it PRON _ iobj"]
+    result = conformed(sentences("old.conllu", old, 1), sentences("new.conllu", new, 2))
+    assert result.column("feats").to_list() == ["Case=Acc|PronType=Prs", "_", "_", "_"]
+    assert result.column("deprel").to_list() == ["root", "_", "advmod", "_"]

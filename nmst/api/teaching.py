@@ -64,11 +64,9 @@ class Teaching:
             runs.clean_up()
         return Bundle.load(path)
 
-    def silver(self, teacher: Bundle, words: int | None = None) -> list[Path]:
-        """The teacher's trees of all the text, or of about its first `words`."""
+    def silver(self, teacher: Bundle) -> list[Path]:
+        """The teacher's trees of the text."""
         shards = self._shards
-        if words is not None:
-            shards = shards[: math.ceil(len(shards) * words / self.word_estimate())]
         paths = [self._folder / "silver" / f"{shard.name}.conllu.gz" for shard in shards]
         todo = [
             (shard, path) for shard, path in zip(shards, paths, strict=True) if not path.exists()

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from nmst.bundles.bundle import Bundle
+from nmst.core.type_counts import TypeCounts
 from nmst.formats.conll.corpus import Corpus
 from nmst.formats.conll.reader import read_file
 from nmst.models.joint.model import Joint
-from recipes.shrink import deflated_size, shrunk
+from recipes.shrink import deflated_size, narrowed, shrunk
 from tests.paths import CLEAN, DEMO_TRAIN
 
 
@@ -59,6 +60,17 @@ def test_fine_tuning_keeps_the_precision_of_rows_that_it_has_not_met(model):
 def test_a_model_is_shrunk_to_just_under_a_size(model, text):
     bundle = Bundle("joint", reloaded(model), None, {})
     wanted = int(0.75 * deflated_size(bundle.model))
-    assert 0.95 * wanted < deflated_size(shrunk(bundle, [text], wanted).model) <= wanted
+    assert (
+        0.95 * wanted < deflated_size(shrunk(bundle, TypeCounts.of([text]), wanted).model) <= wanted
+    )
     with pytest.raises(ValueError, match="at least"):
-        shrunk(bundle, [text], 1000)
+        shrunk(bundle, TypeCounts.of([text]), 1000)
+
+
+def test_a_narrowed_model_has_fewer_rows_and_reads_its_text_as_before(model, text):
+    old, sentence = reloaded(model), text.select(np.array([0]))
+    new = narrowed(Bundle("joint", old, None, {}), TypeCounts.of([sentence] * 3)).model
+    assert len(new.params["words"].value) <= sentence.word_count + 1
+    assert len(old.params["words"].value) > 2 * sentence.word_count
+    before, after = (m.tag_scores(m.encode(sentence, gold=False)) for m in (old, new))
+    np.testing.assert_allclose(after, before, atol=1e-5)
