@@ -7,15 +7,15 @@ and its head's form unless it is the root.
 """
 
 import re
-import subprocess
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
 import nmst
-from benchmarks.accuracy import SCRIPTS, official_scores
+from benchmarks.accuracy import official_scores
 from benchmarks.common import Bench, argument_parser, print_table
 from benchmarks.files import raw_text, sentences, written
+from benchmarks.validator import invalid_share
 from nmst.bundles.names import BUNDLED_MODEL
 
 FILES = ("en_gum_dev/dev", "en_ewt/test")
@@ -49,16 +49,6 @@ def _arc(word: nmst.Word) -> str:
     return f"{word.form} {word.upos} {word.deprel.partition(':')[0]}{head}"
 
 
-def invalid_share(path: Path) -> float:
-    """Of the sentences, in per cent. Warnings do not count."""
-    flags = ["--lang", "en", "--level", "5", "--max-err", "0", "--no-warnings"]
-    done = subprocess.run([SCRIPTS / "udvalidate", *flags, path], capture_output=True, text=True)
-    failed = set(re.findall(r"Sent (\S+)\]: \[L\d ", done.stdout + done.stderr))
-    if done.returncode and not failed:
-        raise SystemExit(f"udvalidate failed:\n{done.stderr[-2000:]}")
-    return 100 * len(failed) / len(sentences(path))
-
-
 def treebanks(bench: Bench, model: Path, folder: Path) -> None:
     rows = []
     for name in FILES:
@@ -70,7 +60,8 @@ def treebanks(bench: Bench, model: Path, folder: Path) -> None:
         parsed = bench.parse(run, model, text, "--from", "text")
         raw = official_scores(gold, parsed)
         ready = bench.score(run, gold, bench.parse(f"{run}.tokens", model, gold, "--retag"))
-        rows.append([name, raw["Words"], raw["Sentences"], raw["LAS"], invalid_share(parsed)])
+        invalid = invalid_share(parsed, "en")
+        rows.append([name, raw["Words"], raw["Sentences"], raw["LAS"], invalid])
         rows[-1] += [ready["Lemmas"], ready["LAS"]]
     header = ["File", "Words", "Sentences", "LAS", "Invalid, %", "Lemmas, gold tokens", "LAS, too"]
     print_table("From raw text", header, rows)
