@@ -26,9 +26,9 @@ def upgrade_tokenizer(old: State) -> State:
 
 def _upgrade_segmenter(old: State) -> State:
     # Format 1 knew nothing about words beyond the network's own features.
-    no_words = {"words": np.empty(0, np.uint64), "classes": np.zeros((1, 3), np.uint8)}
+    no_words = State({}, {"words": np.empty(0, np.uint64), "classes": np.zeros((1, 3), np.uint8)})
     has_reading = "reading" in old.meta
-    reading = old.part("reading") if has_reading else State({}, no_words)
+    reading = old.part("reading") if has_reading else no_words
 
     featurizer = State({}, {"split_kinds": old.arrays["loose_kinds"]})
     featurizer.meta["has_spaces"] = reading.meta.get("has_spaces", True)

@@ -34,7 +34,7 @@ def panel_count(columns: int) -> int:
 
 def _aligned(allocate: Callable[..., Array], shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     room = allocate(math.prod(shape) * np.dtype(dtype).itemsize + _CACHE_LINE, np.uint8)
-    address = ctypes.addressof(ctypes.c_char.from_buffer(room))  # `room.ctypes` is slow
+    address = ctypes.addressof(ctypes.c_char.from_buffer(room.data))  # `room.ctypes` is slow
     return np.ndarray(shape, dtype, room, -address % _CACHE_LINE)
 
 

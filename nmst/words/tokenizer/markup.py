@@ -65,7 +65,8 @@ class Markup(NamedTuple):
     def outside_links(self, characters: Characters) -> "Markup":
         """Less the markers that turned out to be part of a link."""
         kept = characters.kinds[self.starts] == MARKUP
-        return Markup(*(array[kept] for array in self[:4]), self.heading_ends)
+        starts, ends, opens, effects = (array[kept] for array in self[:4])
+        return Markup(starts, ends, opens, effects, self.heading_ends)
 
 
 def hide_markup(characters: Characters, passage_ends: Array) -> Markup | None:

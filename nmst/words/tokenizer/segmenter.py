@@ -104,8 +104,9 @@ class Segmenter:
             separate_items(markers, characters, starts, ends, odds)
         if markup:
             starts, ends, odds = with_markup(starts, ends, odds, markup, passage_ends)
+        cuts: list[int] = []
         if by_line:
-            offsets, cuts = np.append(0, starts.searchsorted(passage_ends)), []
+            offsets = np.append(0, starts.searchsorted(passage_ends))
         else:
             offsets, cuts = _sentence_offsets(odds)
         inner_wraps = _spans_inside(wraps, starts, ends, view) if wraps else _NO_SPANS

@@ -245,7 +245,7 @@ class Augmenter:
         choice = self._random.choice
         if not (sample.text[0].isalnum() and self._ends_in_word_and_mark(sample)):
             return sample
-        opening, closing = choice(_ENCLOSURES)
+        opening, closing = tuple(choice(_ENCLOSURES))
         names_speaker = bool(sample.gap) and opening not in "([" and self._random.random() < 0.4
         by_name = bool(self._name_phrases) and self._random.random() < 0.5
         if names_speaker and sample.text[-1] == ".":
