@@ -36,13 +36,13 @@ def main():
         model = folder / f"{arch}.nmst"
         options = {"settings": _TINY[arch], "vectors": None if arch == "linear" else vectors}
         nmst.train(DEMO_TRAIN, model, dev=DEMO_DEV, arch=arch, epochs=60, threads=1, **options)
-        nmst.load(model).parse_file(folder / "input.conllu", folder / f"{arch}.conllu")
     pruned, settings = folder / "pruned.nmst", dict.fromkeys(_WIDTHS, 32)  # whole blocks fit
     nmst.train(DEMO_TRAIN, pruned, dev=DEMO_DEV, size="small", threads=1, settings=settings)
-    nmst.load(pruned).parse_file(folder / "input.conllu", folder / "pruned.conllu")
     encoder, options = folder / "encoder.nmst", {"settings": tiny.NARROW, "threads": 1}
     nmst.train(DEMO_TRAIN, encoder, dev=DEMO_DEV, encoder="tests/encoders/roberta", **options)
-    nmst.load(encoder).parse_file(folder / "input.conllu", folder / "encoder.conllu")
+    for model in folder.glob("*.nmst"):
+        parsed = model.with_suffix(".conllu")
+        nmst.load(model).parse_file(folder / "input.conllu", parsed, trust_tags=True)
     joint = nmst.load(folder / "joint.nmst")
     joint.parse_file(folder / "input.txt", folder / "text.conllu", format="text")
 
