@@ -156,7 +156,7 @@ def test_names_resolve_in_order(cli, get, tmp_path):
 
 def test_english_is_bundled_until_another_is_installed(tmp_path, monkeypatch):
     monkeypatch.setenv("NMST_HOME", str(tmp_path))
-    assert model_path("en") == model_path("English") == model_path("en_ewt") == BUNDLED_MODEL
+    assert {str(model_path(name)) for name in ("en", "English", "en_ewt")} == {BUNDLED_MODEL}
     (tmp_path / "models").mkdir()
     (tmp_path / "models/en.nmst").touch()
     assert (model_path("en"), model_path(None)) == (tmp_path / "models/en.nmst", BUNDLED_MODEL)

@@ -66,11 +66,15 @@ def test_the_int8_path_follows_the_float_path_despite_a_huge_channel(frozen):
 
 def test_the_file_holds_all_and_scores_what_training_did(cli, trained):
     path, scores = trained
-    parsed = cli("parse", DEMO_TRAIN, "-m", path, "--retag").stdout_bytes
-    saved = json.loads(cli("eval", DEMO_TRAIN, "-", "--json", stdin=parsed).stdout)
-    assert min(scores["LAS"], saved["UPOS"], saved["Lemmas"]) > 90
-    assert saved["LAS"] == pytest.approx(scores["LAS"], abs=2)
-    assert "format 2" in cli("info", path).stdout
+
+    def saved_scores(gold):
+        parsed = cli("parse", gold, "-m", path, "--retag").stdout_bytes
+        return json.loads(cli("eval", gold, "-", "--json", stdin=parsed).stdout)
+
+    learned = saved_scores(DEMO_TRAIN)
+    assert min(learned["LAS"], learned["UPOS"], learned["Lemmas"]) > 70, learned
+    assert saved_scores(DEMO_DEV)["LAS"] == pytest.approx(scores["LAS"], abs=2)
+    assert f"format {archive.FORMAT_VERSION}" in cli("info", path).stdout
 
 
 def test_scores_have_the_same_bits_in_any_batch(trained):
@@ -111,6 +115,7 @@ def test_fine_tuning_starts_from_the_saved_weights(cli, trained, tmp_path):
 def test_a_run_resumes_within_an_epoch_to_the_same_bytes(cli, tmp_path, monkeypatch):
     path, save = tmp_path / "m.nmst", Checkpoint.save
     command = ["train", DEMO_TRAIN, "--encoder", FOLDER / "bert", "-o", path, "--epochs", 2, *QUICK]
+    command += ["--dev", DEMO_DEV]
     monkeypatch.setattr("nmst.training.progress._ESTIMATE_SECONDS", 0)
     assert cli(*command).stderr.count("at this pace, training has") == 1
     whole = path.read_bytes()

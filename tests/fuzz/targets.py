@@ -143,7 +143,7 @@ def treebank(case):
     (path, format), rng = case.columns(), case.rng
     dev = rng.choice([None, path])
     data = read_treebank([path], dev, format, partial=rng.random() < 0.5)
-    assert len(data.train) and len(data.dev)
+    assert len(data.train) and (data.dev is None or len(data.dev))
 
 
 def text(case):

@@ -160,8 +160,8 @@ def test_the_tokenizer_and_lemmas_do_not_depend_on_the_threads(train, model):
 
 
 def test_a_failed_run_does_not_wait_for_its_tokenizer(train, monkeypatch):
-    monkeypatch.setattr("nmst.words.tokenizer.training._MIN_STEPS", 20_000)
-    monkeypatch.setattr("nmst.words.tokenizer.training._MAX_STEPS", 20_000)
+    monkeypatch.setattr("nmst.words.tokenizer.training.recipe._MIN_STEPS", 20_000)
+    monkeypatch.setattr("nmst.words.tokenizer.training.recipe._MAX_STEPS", 20_000)
     result = train("--threads", 2, "--set", "tokenizer=true", "--set", "learning_rate=1e30")
     assert "not finite" in result.stderr
     assert "tokenizer:" not in result.stderr
