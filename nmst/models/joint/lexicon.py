@@ -24,7 +24,7 @@ from nmst.nn.param import Param, Params, Weight, embeddings, widened
 _PREFIXES, _SUFFIXES = 4, 5
 TABLE_WEIGHTS = {"subwords": 0.5}  # others count fully
 _SURE_USES = 3  # in silver trees, where one use may be a mistake
-_RANDOM_ROWS = 1000  # the commonest of each table
+_COMMON_ROWS = 1000  # of each table
 _NO_KEY = np.uint64(0)
 ROOT_KEY = np.uint64(1)
 _SHAPES = {"Lu": "X", "Lt": "X", "Ll": "x", "Lo": "o", "Lm": "o", "Nd": "d"}
@@ -183,12 +183,12 @@ class Lexicon:
                 grown.counts[table][: len(counted[table])] += counted[table]
         return grown
 
-    def weights(self, width: int, deviation: float) -> dict[str, Weight]:
-        """Rare rows start at zero. They move little, so a file would hold mostly their noise."""
-
+    def weights(
+        self, width: int, deviation: float, *, rare_rows_at_zero: bool = False
+    ) -> dict[str, Weight]:
         def start(rows: int, rng: np.random.Generator) -> Param:
-            common = embeddings(min(rows, _RANDOM_ROWS), width, deviation).start(rng)
-            return widened(common, (rows, width))
+            random_rows = min(rows, _COMMON_ROWS) if rare_rows_at_zero else rows
+            return widened(embeddings(random_rows, width, deviation).start(rng), (rows, width))
 
         return {
             name: Weight((len(rows), width), partial(start, len(rows)), is_table=True)

@@ -36,6 +36,7 @@ from nmst.nn.simd.int8 import Activations, Affine, unit_scales
 from nmst.nn.sparse_layers import bilstm
 
 _SILVER_ROWS = 20_000  # that each table may gain, which bounds the file
+_FEW_EPOCHS = 15
 _MEMO_BITS = 16
 
 
@@ -68,7 +69,10 @@ class LSTM:
 
     def weights(self) -> dict[str, Weight]:
         c = self.config
-        found = self.lexicon.weights(c.width, deviation=0.1)
+        # In a short run, rare rows would keep their random start as noise. In a long one, that
+        # noise guards against overfitting. Each way gains about half a point of LAS.
+        is_short = c.epochs <= _FEW_EPOCHS
+        found = self.lexicon.weights(c.width, deviation=0.1, rare_rows_at_zero=is_short)
         if self.vectors is not None:
             found["vector_projection"] = uniform(self.vectors.dim, c.width, gain=0.3)
         found |= {"gain": constant(1, c.width), "gain_bias": constant(0, c.width)}
