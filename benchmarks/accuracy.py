@@ -21,9 +21,7 @@ SCRIPTS = Path(sys.executable).parent
 
 
 def official_scores(gold: Path, system: Path | str) -> dict[str, float]:
-    printed = measure(
-        [SCRIPTS / "udeval", "-v", "--no-enhanced", "--multiple-roots-okay", gold, system]
-    )
+    printed = measure([SCRIPTS / "udeval", "-v", "--multiple-roots-okay", gold, system])
     rows = [line.split("|") for line in printed["stdout"].splitlines()[2:]]
     return {row[0].strip(): float(row[3]) for row in rows if len(row) > 3}
 
