@@ -46,34 +46,34 @@ class Row(NamedTuple):
 LANGUAGES = {
     "de": Row("de_gsd", 300_000),
     "fr": Row("fr_gsd", 260_000),
-    "es": Row("es_gsd", 240_000, "fr"),
-    "pt": Row("pt_bosque", 130_000, "es"),
-    "it": Row("it_markit", 170_000, "es"),
-    "ru": Row("ru_taiga", 280_000),
-    "zh": Row("zh_gsd", 140_000),
-    "ja": Row("ja_gsd", 110_000),
-    "nl": Row("nl_alpino", 180_000, "de"),
-    "pl": Row("pl_mpdt", 140_000),
-    "tr": Row("tr_boun", 190_000),
-    "ko": Row("ko_gsd", 110_000),
-    "id": Row("id_gsd", 120_000),
-    "uk": Row("uk_parlamint", 120_000, "ru"),
-    "cs": Row("cs_cac", 150_000, "pl"),
-    "sv": Row("sv_talbanken", 220_000, "nl"),
-    "fi": Row("fi_tdt", 270_000),
-    "da": Row("da_ddt", 130_000, "sv"),
-    "no": Row("no_bokmaal", 130_000, "da"),
-    "ro": Row("ro_rrt", 140_000, "it"),
-    "fa": Row("fa_perdt", 110_000),
-    "he": Row("he_iahltwiki", 100_000),
-    "el": Row("el_gud", 100_000),
-    "sk": Row("sk_snk", 90_000, "cs"),
-    "sl": Row("sl_ssj", 120_000, "sk"),
-    "hr": Row("hr_set", 120_000, "sl"),
-    "sr": Row("sr_set", 80_000, "hr"),
-    "lt": Row("lt_alksnis", 190_000),
-    "lv": Row("lv_lvtb", 60_000, "lt"),
-    "th": Row("th_tud", 60_000),
+    "es": Row("es_gsd", 190_000, "fr"),
+    "pt": Row("pt_bosque", 80_000, "es"),
+    "it": Row("it_markit", 120_000, "es"),
+    "ru": Row("ru_taiga", 220_000),
+    "zh": Row("zh_gsd", 90_000),
+    "ja": Row("ja_gsd", 70_000),
+    "nl": Row("nl_alpino", 140_000, "de"),
+    "pl": Row("pl_mpdt", 110_000),
+    "tr": Row("tr_boun", 130_000),
+    "ko": Row("ko_gsd", 70_000),
+    "id": Row("id_gsd", 90_000),
+    "uk": Row("uk_parlamint", 90_000, "ru"),
+    "cs": Row("cs_cac", 120_000, "pl"),
+    "sv": Row("sv_talbanken", 170_000, "nl"),
+    "fi": Row("fi_tdt", 220_000),
+    "da": Row("da_ddt", 110_000, "sv"),
+    "no": Row("no_bokmaal", 110_000, "da"),
+    "ro": Row("ro_rrt", 120_000, "it"),
+    "fa": Row("fa_perdt", 80_000),
+    "he": Row("he_iahltwiki", 80_000),
+    "el": Row("el_gud", 80_000),
+    "sk": Row("sk_snk", 80_000, "cs"),
+    "sl": Row("sl_ssj", 110_000, "sk"),
+    "hr": Row("hr_set", 110_000, "sl"),
+    "sr": Row("sr_set", 60_000, "hr"),
+    "lt": Row("lt_alksnis", 150_000),
+    "lv": Row("lv_lvtb", 40_000, "lt"),
+    "th": Row("th_tud", 40_000),
 }
 STEPS = ("teacher", "tokenizer", "silver", "model")
 
@@ -81,9 +81,10 @@ _SHARED_WORDS, _SHARED_DEV_WORDS = 16_000, 150  # of each treebank, for the shar
 _TUNING_SHARE = 0.1  # gold words to fine-tune a teacher on, for each word that it is to parse
 _MOST_TUNING_EPOCHS = 3
 _PARSER_BYTES = 1_450_000  # deflated, so that a whole model takes about 2 MB of the wheel
+_FEWEST_EPOCHS, _FEWEST_EPOCHS_WORDS = 6, 300_000  # a student with fewer words gets more epochs
 # Far fewer epochs than by default, and so higher rates and less dropout.
 _STUDENT = {
-    "epochs": 6, "batch_words": 800, "learning_rate": 0.011, "table_rate_factor": 0.25,
+    "batch_words": 800, "learning_rate": 0.011, "table_rate_factor": 0.25,
     "density": 0.4, "input_dropout": 0.15, "dropout": 0.03, "recurrent_dropout": 0,
     "word_dropout": 0.15, "subword_dropout": 0.1, "smoothing": 0.03, "weight_decay": 0.05,
     "tokenizer": False,
@@ -167,7 +168,9 @@ class Language:
         silver = read_silver(self.silver(), self._data.train)
         data = replace(self._data, silver=silver)
         counts = TypeCounts.of(chain(data.train.windows(), silver.windows()))
-        plan = Plan("joint", _STUDENT, 0, self._args.threads, paragraphs=self._paragraphs)
+        shortage = max(_FEWEST_EPOCHS_WORDS / (self._words + data.train.word_count), 1)
+        settings = {"epochs": round(_FEWEST_EPOCHS * min(shortage, 4) ** 0.5)} | _STUDENT
+        plan = Plan("joint", settings, 0, self._args.threads, paragraphs=self._paragraphs)
         if relative := self._row.relative:
             start = narrowed(Bundle.load(self._args.output / f"{relative}.nmst"), counts)
             plan = replace(plan, init=replace(start, record={"files": []}), is_transfer=True)
