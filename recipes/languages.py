@@ -50,36 +50,37 @@ LANGUAGES = {
     "pt": Row("pt_bosque", 80_000, "es"),
     "it": Row("it_markit", 120_000, "es"),
     "ru": Row("ru_taiga", 220_000),
-    "zh": Row("zh_gsd", 90_000),
-    "ja": Row("ja_gsd", 70_000),
+    "zh": Row("zh_gsd", 70_000),
+    "ja": Row("ja_gsd", 50_000),
     "nl": Row("nl_alpino", 140_000, "de"),
-    "pl": Row("pl_mpdt", 110_000),
-    "tr": Row("tr_boun", 130_000),
-    "ko": Row("ko_gsd", 70_000),
-    "id": Row("id_gsd", 90_000),
-    "uk": Row("uk_parlamint", 90_000, "ru"),
-    "cs": Row("cs_cac", 120_000, "pl"),
+    "pl": Row("pl_mpdt", 90_000),
+    "tr": Row("tr_boun", 110_000),
+    "ko": Row("ko_gsd", 60_000),
+    "id": Row("id_gsd", 80_000),
+    "uk": Row("uk_parlamint", 80_000, "ru"),
+    "cs": Row("cs_cac", 110_000, "pl"),
     "sv": Row("sv_talbanken", 170_000, "nl"),
     "fi": Row("fi_tdt", 220_000),
-    "da": Row("da_ddt", 110_000, "sv"),
-    "no": Row("no_bokmaal", 110_000, "da"),
-    "ro": Row("ro_rrt", 120_000, "it"),
-    "fa": Row("fa_perdt", 80_000),
-    "he": Row("he_iahltwiki", 80_000),
-    "el": Row("el_gud", 80_000),
-    "sk": Row("sk_snk", 80_000, "cs"),
-    "sl": Row("sl_ssj", 110_000, "sk"),
-    "hr": Row("hr_set", 110_000, "sl"),
-    "sr": Row("sr_set", 60_000, "hr"),
+    "da": Row("da_ddt", 100_000, "sv"),
+    "no": Row("no_bokmaal", 100_000, "da"),
+    "ro": Row("ro_rrt", 110_000, "it"),
+    "fa": Row("fa_perdt", 70_000),
+    "he": Row("he_iahltwiki", 70_000),
+    "el": Row("el_gud", 70_000),
+    "sk": Row("sk_snk", 70_000, "cs"),
+    "sl": Row("sl_ssj", 100_000, "sk"),
+    "hr": Row("hr_set", 100_000, "sl"),
+    "sr": Row("sr_set", 50_000, "hr"),
     "lt": Row("lt_alksnis", 150_000),
-    "lv": Row("lv_lvtb", 40_000, "lt"),
-    "th": Row("th_tud", 40_000),
+    "lv": Row("lv_lvtb", 30_000, "lt"),
+    "th": Row("th_tud", 30_000),
 }
 STEPS = ("teacher", "tokenizer", "silver", "model")
 
 _SHARED_WORDS, _SHARED_DEV_WORDS = 16_000, 150  # of each treebank, for the shared teacher
 _TUNING_SHARE = 0.1  # gold words to fine-tune a teacher on, for each word that it is to parse
 _MOST_TUNING_EPOCHS = 3
+_TUNING_DEV_WORDS = 600  # enough to calibrate the teacher, which is slow
 _PARSER_BYTES = 1_450_000  # deflated, so that a whole model takes about 2 MB of the wheel
 _FEWEST_EPOCHS, _FEWEST_EPOCHS_WORDS = 6, 300_000  # a student with fewer words gets more epochs
 # Far fewer epochs than by default, and so higher rates and less dropout.
@@ -100,7 +101,8 @@ def _treebanks() -> list[str]:
 
 def shared_teacher(world: Path, work: Path, threads: int) -> Bundle:
     def mixture(split: str, words: int) -> Iterator[Sentences]:
-        return (_sample(world / name / f"{split}.conllu.xz", words) for name in _treebanks())
+        paths = (world / name / f"{split}.conllu.xz" for name in _treebanks())
+        return (_shared_sample(path, words) for path in paths)
 
     train = Corpus(mixture("train", _SHARED_WORDS))
     dev = Sentences.concatenate(list(mixture("dev", _SHARED_DEV_WORDS)))
@@ -110,13 +112,16 @@ def shared_teacher(world: Path, work: Path, threads: int) -> Bundle:
     return Teaching(work, threads).trained("shared", Plan("joint", settings, 0, threads), data)
 
 
-def _sample(path: Path, words: int) -> Sentences:
-    """Random sentences, with only the columns that all treebanks fill alike."""
-    sentences = read_whole(path)
+def _sample_of(sentences: Sentences, words: int) -> Sentences:
     order = list(range(len(sentences)))
     random.Random(1).shuffle(order)
     count = max(np.searchsorted(np.cumsum(sentences.lengths[order]), words, "right"), 1)
-    chosen = sentences.select(np.array(order[:count]))
+    return sentences.select(np.array(order[:count]))
+
+
+def _shared_sample(path: Path, words: int) -> Sentences:
+    """Random sentences, with only the columns that all treebanks fill alike."""
+    chosen = _sample_of(read_whole(path), words)
     blanks = Strings.repeated("_", chosen.word_count)
     return chosen.with_columns(dict.fromkeys(("lemma", "xpos", "deps", "misc"), blanks))
 
@@ -145,11 +150,12 @@ class Language:
             return Bundle.load(path)
         args, words = self._args, round(_TUNING_SHARE * self._words)
         train = self._data.train.thinned(words)
+        dev = _sample_of(self._data.dev, _TUNING_DEV_WORDS)
         epochs = min(max(round(words / train.word_count), 1), _MOST_TUNING_EPOCHS)
         settings = {"epochs": epochs, "early_share": 1, "tokenizer": False}
         shared = shared_teacher(args.world, args.work, args.threads)
         plan = Plan("joint", settings, 0, args.threads, init=shared, is_transfer=True)
-        return self._teaching.trained("teacher", plan, replace(self._data, train=train))
+        return self._teaching.trained("teacher", plan, replace(self._data, train=train, dev=dev))
 
     def tokenizer(self) -> Tokenizer:
         if not (path := self._folder / "tokenizer").exists():
