@@ -10,6 +10,7 @@ import random
 from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import NamedTuple
@@ -31,6 +32,7 @@ from nmst.training.data import Treebank
 from nmst.training.silver import read_silver
 from nmst.training.start import Plan
 from nmst.words.tokenizer import Tokenizer
+from recipes.common_rules import CommonRules
 from recipes.credits import origin
 from recipes.gold import gold_trees, read_whole
 from recipes.shrink import narrowed, shrunk
@@ -112,6 +114,12 @@ def shared_teacher(world: Path, work: Path, threads: int) -> Bundle:
     return Teaching(work, threads).trained("shared", Plan("joint", settings, 0, threads), data)
 
 
+@cache
+def _common_rules(world: Path) -> CommonRules:
+    paths = (world / name / "train.conllu.xz" for name in _treebanks())
+    return CommonRules(_shared_sample(path, _SHARED_WORDS) for path in paths)
+
+
 def _sample_of(sentences: Sentences, words: int) -> Sentences:
     order = list(range(len(sentences)))
     random.Random(1).shuffle(order)
@@ -183,7 +191,9 @@ class Language:
         student = shrunk(self._teaching.trained("student", plan, data), counts, _PARSER_BYTES)
         record = student.record | origin(self._treebank, self._args.texts, _treebanks(), relative)
         record |= {"teacher": DEFAULT_ENCODER, RECORD_KEY: sentence_filter(data.train.windows())}
-        finished = replace(student, tokenizer=self.tokenizer(), record=record)
+        train = Sentences.concatenate(list(data.train.windows()))
+        rules = _common_rules(self._args.world).added_to(student.rules, student.model.labels, train)
+        finished = replace(student, tokenizer=self.tokenizer(), rules=rules, record=record)
         with open_output(self._args.output / f"{self._code}.nmst") as stream:
             finished.write(stream)
 

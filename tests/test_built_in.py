@@ -8,7 +8,12 @@ import pytest
 import nmst
 from nmst.bundles.bundle import Bundle
 from nmst.bundles.names import built_in, language_models, model_path
+from nmst.core.type_counts import TypeCounts
+from nmst.decoding.labels import Labels
+from nmst.decoding.rules import TreeRules
+from nmst.formats.conll.reader import read_bytes
 from recipes import languages
+from recipes.common_rules import CommonRules
 from recipes.gold import conformed, read_whole
 from tests.encoders.tiny import FOLDER as ENCODERS
 from tests.paths import DEMO_DEV, DEMO_TEST, DEMO_TRAIN
@@ -136,3 +141,25 @@ def test_an_older_release_gains_lexical_features_and_loses_misleading_labels(tmp
     result = conformed(sentences("old.conllu", old, 1), sentences("new.conllu", new, 2))
     assert result.column("feats").to_list() == ["Case=Acc|PronType=Prs", "_", "_", "_"]
     assert result.column("deprel").to_list() == ["root", "_", "advmod", "_"]
+
+
+def test_a_small_treebank_takes_the_common_rules_that_it_does_not_break():
+    def trees(words, times):
+        lines = (
+            f"{i}\tw\t_\t{upos}\t_\t_\t{head}\t{label}\t_\t_\n"
+            for i, (upos, head, label) in enumerate(map(str.split, words), 1)
+        )
+        return read_bytes((("".join(lines) + "\n") * times).encode())
+
+    common = CommonRules(
+        [trees(["NOUN 3 nsubj", "AUX 3 aux", "VERB 0 root", "NOUN 3 obj"], times=500)]
+    )
+    small = trees(["AUX 2 aux:pass", "VERB 0 root", "NOUN 2 nsubj", "NOUN 2 nsubj"], times=1)
+    labels = Labels.empty().extended(TypeCounts.of([small]))
+    own = TreeRules.learn([small], labels)
+    rules = common.added_to(own, labels, small)
+    aux, _, subject, _ = labels.gold(small)["label"]
+    noun = rules.tag_rows(small)[1][2]
+    assert not own.shapes.under[aux, subject] and rules.shapes.under[aux, subject]
+    assert not own.by_tag[noun, aux] and rules.by_tag[noun, aux]
+    assert rules.shapes.beside[aux, aux] and not rules.shapes.beside[subject, subject]
