@@ -35,7 +35,8 @@ def read_whole(path: Path) -> Sentences:
 
 
 def conformed(other: Sentences, train: Sentences) -> Sentences:
-    """`other` with the features that its release lacks, and without labels that would mislead."""
+    """`other` with the lemmas and features of `train`'s release, and no labels that mislead."""
+    other = other.with_columns({"lemma": _renamed_lemmas(other, train)})
     added = _features_by_lemma(train, lacking_in=other)
     feats = [
         "|".join(sorted(features | added.get(lemma, set()), key=str.lower)) or "_"
@@ -46,6 +47,25 @@ def conformed(other: Sentences, train: Sentences) -> Sentences:
     return other.with_columns(
         {"feats": Strings.from_list(feats), "deprel": Strings.from_list(labels)}
     )
+
+
+def _renamed_lemmas(other: Sentences, train: Sentences) -> Strings:
+    """Each lemma becomes the one that `train` mostly gives to its forms."""
+
+    def words(sentences: Sentences) -> Iterator[tuple[str, str, str]]:
+        columns = (sentences.column(name).to_list() for name in ("form", "upos", "lemma"))
+        return zip(*columns, strict=True)
+
+    by_form: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for form, upos, lemma in words(train):
+        by_form[form, upos][lemma] += 1
+    in_use = {(lemma, upos) for _, upos, lemma in words(train)}
+    votes: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for form, upos, lemma in words(other):
+        if (lemma, upos) not in in_use and (form, upos) in by_form:
+            votes[lemma, upos].update(by_form[form, upos])
+    renamed = {key: counts.most_common(1)[0][0] for key, counts in votes.items()}
+    return Strings.from_list(renamed.get((lemma, upos), lemma) for _, upos, lemma in words(other))
 
 
 def _lemmas_and_features(sentences: Sentences) -> Iterator[tuple[tuple[str, str], set[str]]]:

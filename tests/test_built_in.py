@@ -163,3 +163,13 @@ def test_a_small_treebank_takes_the_common_rules_that_it_does_not_break():
     assert not own.shapes.under[aux, subject] and rules.shapes.under[aux, subject]
     assert not own.by_tag[noun, aux] and rules.by_tag[noun, aux]
     assert rules.shapes.beside[aux, aux] and not rules.shapes.beside[subject, subject]
+
+
+def test_an_older_release_takes_the_newer_spelling_of_a_lemma():
+    def sentences(*words):
+        lines = (f"1\t{form}\t{lemma}\tVERB\t_\t_\t0\troot\t_\t_\n\n" for form, lemma in words)
+        return read_bytes("".join(lines).encode())
+
+    old = sentences(("did", "doe"), ("does", "doe"), ("ran", "run"))
+    result = conformed(old, sentences(("did", "do")))
+    assert result.column("lemma").to_list() == ["do", "do", "run"]
