@@ -41,7 +41,7 @@ SENTENCES = {
     "da": ("Båden har allerede forladt havnen, uden os.", "forladt", "Båden"),
     "no": ("Båten har allerede forlatt havna, uten oss.", "forlatt", "Båten"),
     "ro": ("Barca a părăsit deja portul.", "părăsit", "Barca"),
-    "fa": ("پدر نامه را نوشت.", "نوشت", "پدر"),
+    "fa": ("او نامه را نوشت.", "نوشت", "او"),
     "he": ("דני כתב מכתב ארוך.", "כתב", "דני"),
     "el": ("Το πλοίο έφυγε από το λιμάνι.", "έφυγε", "πλοίο"),
     "sk": ("Naša loď už opustila prístav.", "opustila", "loď"),
