@@ -218,7 +218,8 @@ class Strings:
         """These strings, but `others[i]` wherever `mask[i]`."""
         if (count := np.count_nonzero(mask)) in (0, len(mask)):
             return others if count == len(mask) else self
-        if others.data is not self.data:
-            return Strings.concatenate([self, others])[np.arange(len(self)) + len(self) * mask]
-        starts = np.where(mask, others.starts, self.starts)
-        return Strings(self.data, starts, np.where(mask, others.ends, self.ends))
+        data, starts, ends = self.data, others.starts, others.ends
+        if others.data is not data:
+            shift, data = len(data), np.concatenate([data, others.data])
+            starts, ends = starts + shift, ends + shift
+        return Strings(data, np.where(mask, starts, self.starts), np.where(mask, ends, self.ends))

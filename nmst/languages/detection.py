@@ -13,10 +13,12 @@ import numpy as np
 
 from nmst import archive
 from nmst.core.arrays import Array, lengths_of
+from nmst.core.hashing import HASH_MULTIPLIER, hash_span
 from nmst.core.state import State
 from nmst.languages import ngrams
 from nmst.languages.codes import UNDETERMINED
 from nmst.machine.jit import inlined, kernel
+from nmst.nn.simd.lanes import LANES, broadcast, load, maximum, reduce_max, store
 
 WEIGHTS_FILE = Path(__file__).with_name("detector.nmst")
 KIND = "detector"
@@ -42,6 +44,7 @@ _WORD_WEIGHTS[ngrams.IDEOGRAPH] = 1.5
 _WORD_WEIGHTS[ngrams.UNSPACED_LETTER] = 0.7
 
 _TEXTS_AT_ONCE = 500  # bounds the memory of a call
+_CACHE_BITS = 12
 
 
 def detect_languages(texts: Sequence[str], candidates: Sequence[str]) -> list[str]:
@@ -55,8 +58,8 @@ def detect_languages(texts: Sequence[str], candidates: Sequence[str]) -> list[st
     found = []
     for first in range(0, len(texts), _TEXTS_AT_ONCE):
         scores, word_counts = _scores(texts[first : first + _TEXTS_AT_ONCE], weights)
-        best_columns = (scores + priors + word_counts[:, None] * priors_per_word).argmax(axis=1)
-        found += [codes[column] for column in best_columns.tolist()]
+        scores = scores[:, : len(codes)] + priors + word_counts[:, None] * priors_per_word
+        found += [codes[column] for column in scores.argmax(axis=1).tolist()]
     if candidates[0] not in codes:
         return [candidates[0] if code == UNDETERMINED else code for code in found]
     return found
@@ -81,11 +84,15 @@ def _priors(candidates: tuple[str, ...]) -> tuple[Array, Array]:
 
 @cache
 def _load() -> tuple[list[str], Array]:
-    """A code for each column, and the weights (buckets, columns). A code may have two columns."""
+    """A code for each column, and the weights (buckets, columns). A code may have two columns.
+
+    Columns of zeros make whole lanes.
+    """
 
     def build(state: State) -> tuple[list[str], Array]:
         codes = state.meta["codes"]
-        return codes, state.array("weights", np.uint8, (1 << BUCKET_BITS, len(codes)))
+        weights = state.array("weights", np.uint8, (1 << BUCKET_BITS, len(codes)))
+        return codes, np.pad(weights, [(0, 0), (0, -len(codes) % LANES)])
 
     return archive.load(WEIGHTS_FILE, KIND, build)
 
@@ -95,8 +102,10 @@ def _scores(texts: Sequence[str], weights: Array) -> tuple[Array, Array]:
     words = ngrams.split_words([text[:SAMPLE_CHARACTERS] for text in texts])
     column_count = weights.shape[1]
     scores = np.zeros((len(texts), column_count), np.float32)
-    hashes, sums = np.empty(ngrams.MOST_NGRAMS, np.uint64), np.empty(column_count, np.int16)
-    _score_words(words, weights, hashes, sums, scores)
+    hashes = np.empty(ngrams.MOST_NGRAMS, np.uint64)
+    slots = 1 << min(len(words.starts).bit_length(), _CACHE_BITS)
+    keys, losses = np.zeros(slots, np.uint64), np.empty((slots, column_count), np.float32)
+    _score_words(words, weights, hashes, keys, losses, scores)
     return scores, lengths_of(words.text_starts)
 
 
@@ -115,24 +124,38 @@ def _word_weight(words: ngrams.Words, word: int, first: int, stop: int) -> np.fl
 
 @kernel
 def _score_words(
-    words: ngrams.Words, weights: Array, hashes: Array, sums: Array, scores: Array
+    words: ngrams.Words, weights: Array, hashes: Array, keys: Array, losses: Array, scores: Array
 ) -> None:
-    """Takes from each language's score what it loses, on each word, to that word's best one."""
+    """Takes from each language's score what it loses, on each word, to that word's best one.
+
+    `keys` and `losses` are a direct-mapped cache of recent words.
+    """
     for text in range(len(scores)):
         first, stop = words.text_starts[text], words.text_starts[text + 1]
         for word in range(first, stop):
             start, end = words.starts[word], words.ends[word]
-            count = ngrams.hash_ngrams(words.characters, start, end, hashes)
-            for column in range(len(sums)):
-                sums[column] = 0
-            for ngram in range(count):
-                bucket = hashes[ngram] >> np.uint64(64 - BUCKET_BITS)
-                for column in range(len(sums)):
-                    sums[column] += weights[bucket, column]
-            best = np.int16(0)
-            for column in range(len(sums)):
-                best = max(best, sums[column])
-            scale, word_weight = _SCALES[count], _word_weight(words, word, first, stop)
-            for column in range(len(sums)):
-                loss = np.float32(best - sums[column]) * scale
-                scores[text, column] -= word_weight * _MOST_LOSS * loss / (_MOST_LOSS + loss)
+            key = hash_span(words.characters, start, end) * HASH_MULTIPLIER
+            slot = (key >> np.uint64(64 - _CACHE_BITS)) & np.uint64(len(keys) - 1)
+            if keys[slot] != key:
+                keys[slot] = key
+                count = ngrams.hash_ngrams(words.characters, start, end, hashes)
+                _put_losses(hashes, count, weights, losses, slot)
+            word_weight = _word_weight(words, word, first, stop)
+            for k in range(0, scores.shape[1], LANES):
+                store(scores, text, k, load(scores, text, k) - word_weight * load(losses, slot, k))
+
+
+@inlined
+def _put_losses(hashes: Array, count: int, weights: Array, losses: Array, row: int) -> None:
+    """For the word that has these `count` n-grams."""
+    peaks = broadcast(0)
+    for k in range(0, losses.shape[1], LANES):
+        sums = broadcast(0)
+        for ngram in range(count):
+            sums = sums + load(weights, hashes[ngram] >> np.uint64(64 - BUCKET_BITS), k)
+        store(losses, row, k, sums)
+        peaks = maximum(sums, peaks)
+    best = reduce_max(peaks)
+    for k in range(0, losses.shape[1], LANES):
+        loss = (best - load(losses, row, k)) * _SCALES[count]
+        store(losses, row, k, _MOST_LOSS * loss / (_MOST_LOSS + loss))

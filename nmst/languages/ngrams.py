@@ -1,13 +1,13 @@
 """What the language detector sees of a text: its words, and their hashed character n-grams."""
 
-import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from nmst.core.arrays import Array, offsets_of
+from nmst.core.arrays import Array
 from nmst.core.characters import CharacterClasses, code_points
 from nmst.core.hashing import HASH_MULTIPLIER
 from nmst.machine.jit import inlined, kernel
@@ -22,11 +22,10 @@ CLASS_COUNT = 7
 _IDEOGRAPHIC_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA")
 _UNSPACED_SCRIPTS = ("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 
-# Addresses, handles, file names and markup belong to no language. Looking for their signs first is
-# several times faster than looking for the whole token.
-_CODE_SIGN = re.compile(r"@|#|_|\\|=|<|>|://|\.(?<=[A-Za-z]\.)[a-z]{2}")
-_CODE_TOKEN = re.compile(rf"(?<![!-~])[!-~]*?(?:{_CODE_SIGN.pattern})[!-~]*")
-_WORD_BOUNDARY = np.uint64(ord(" "))
+_CODE_SIGNS = np.zeros(128, bool)
+_CODE_SIGNS[list(b"@#_\\=<>")] = True
+_SPACE, _STOP, _COLON, _SLASH, _DELETE = b" .:/\x7f"
+_WORD_BOUNDARY = np.uint64(_SPACE)
 
 
 class Words(NamedTuple):
@@ -55,28 +54,45 @@ def _classify(character: str) -> int:
 _CLASSES = CharacterClasses(_classify)
 
 
-def _cleaned(text: str) -> str:
-    text = unicodedata.normalize("NFKC", text)
-    return _CODE_TOKEN.sub(" ", text) if _CODE_SIGN.search(text) else text
-
-
 def split_words(texts: Sequence[str]) -> Words:
-    cleaned = [_cleaned(text) for text in texts]
-    joined = f" {' '.join(cleaned)} "
+    normalised = [unicodedata.normalize("NFKC", text) for text in texts]
+    joined = f" {' '.join(normalised)}  "
     joined = joined.encode(errors="replace").decode()  # a lone surrogate becomes "?"
     joined = joined.replace("İ", "I")  # the one letter whose lower case is longer
-    classes = _CLASSES.of(joined)
+    characters, classes = code_points(joined.lower()), _CLASSES.of(joined)
 
     starts, ends = np.empty(len(classes), np.int64), np.empty(len(classes), np.int64)
-    count = _find_words(classes, starts, ends)
+    count = _find_words(characters, classes, starts, ends)
     starts, ends = starts[:count], ends[:count]
-    text_starts = starts.searchsorted(offsets_of(np.array([len(text) + 1 for text in cleaned])))
-    return Words(code_points(joined.lower()), starts, ends, classes[starts], text_starts)
+    text_offsets = list(accumulate((len(text) + 1 for text in normalised), initial=0))
+    return Words(characters, starts, ends, classes[starts], starts.searchsorted(text_offsets))
+
+
+@inlined
+def _is_code_sign(characters: Array, classes: Array, at: int) -> bool:
+    """For an ASCII character: one of `_CODE_SIGNS`, the start of `://`, or the stop in `a.bc`."""
+    character, second, third = characters[at], characters[at + 1], characters[at + 2]
+    if character != _STOP:
+        return bool(_CODE_SIGNS[character] or (character == _COLON and second == third == _SLASH))
+    is_ascii = characters[at - 1] | second | third < _DELETE + 1
+    precedes_lower_case = classes[at + 1] == classes[at + 2] == LATIN_LOWER
+    return bool(is_ascii and classes[at - 1] != NOT_LETTER and precedes_lower_case)
 
 
 @kernel
-def _find_words(classes: Array, starts: Array, ends: Array) -> int:
-    """Gives their number."""
+def _find_words(characters: Array, classes: Array, starts: Array, ends: Array) -> int:
+    """Gives their number. Addresses, handles, file names and markup are in no language.
+
+    So first, a run of printable ASCII that has a sign of those loses its letters.
+    """
+    run_start, is_code = 0, False
+    for position in range(len(classes)):
+        if not _SPACE < characters[position] < _DELETE:
+            for at in range(run_start, position if is_code else 0):
+                classes[at] = NOT_LETTER
+            run_start, is_code = position + 1, False
+        elif classes[position] == NOT_LETTER:
+            is_code |= _is_code_sign(characters, classes, position)
     count, follows_spaced = 0, False
     for position in range(len(classes)):
         is_spaced = NOT_LETTER < classes[position] < IDEOGRAPH

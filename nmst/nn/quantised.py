@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nmst.core.arrays import Array, Arrays
-from nmst.machine.jit import kernel
+from nmst.machine.jit import inlined, int64, kernel
 from nmst.nn.simd.fractions import tanh_fraction, twice_sigmoid_fraction
 from nmst.nn.simd.int8 import (
     REACH,
@@ -21,7 +21,7 @@ from nmst.nn.simd.int8 import (
 )
 from nmst.nn.simd.int8_tiles import GROUP
 from nmst.nn.simd.lanes import LANES, broadcast, fma, load, store
-from nmst.nn.simd.memory import prefetch
+from nmst.nn.simd.memory import copy_row, prefetch, prefetch_row
 from nmst.nn.simd.tiling import aligned_empty
 
 # Sentences that an LSTM steps through together: enough to fill the product's tiles, and
@@ -60,7 +60,7 @@ class QuantisedLSTM:
         """Row r reads input types[r]. Gives activations (R, 2H): the output over the depth."""
         order = (offsets[:-1] - offsets[1:]).argsort(kind="stable")
         starts, ends, rows, units = offsets[order], offsets[1:][order], len(types), self._units
-        projected, Y = aligned_empty((len(inputs.scales), 4 * units)), np.empty((0, 0), np.uint8)
+        projected, Y = aligned_empty((len(inputs.scales), 4 * units)), np.empty((rows, 0), np.uint8)
         gates, cells = (aligned_empty((_SLOTS, width)) for width in (4 * units, units))
         slots = unit_scales(_SLOTS), gates, cells, *np.empty((2, _SLOTS), np.int64)
         for depth, sides in enumerate(self._layers):
@@ -122,40 +122,25 @@ def _run_direction(
             elif not steps_left[i]:
                 busy -= 1
                 rows[i], steps_left[i] = rows[busy], steps_left[busy]
-                for k in range(0, units, LANES):
-                    store(A, i, width + k, load(A, busy, width + k))
-                    store(cells, i, k, load(cells, busy, k))
+                copy_row(A, i, A, busy)
+                copy_row(cells, i, cells, busy)
         for i in range(busy):
-            for k in range(0, width, LANES):
-                store(A, i, k, load(X, rows[i], k))
+            copy_row(A, i, X, rows[i])
         multiply(A[:busy], scales, weights, gates)
         for i in range(busy):
             row = rows[i]
             steps_left[i] -= 1
             rows[i] += step if steps_left[i] else 0
-            word_type, ahead = types[row], types[rows[i]] * 4 * units
+            if depth:
+                prefetch_row(X, rows[i])
+            else:
+                word_type, ahead = int64(types[row]), types[rows[i]] * 4 * units
+                for k in range(0, 4 * units, LANES):
+                    store(gates, i, k, load(gates, i, k) + load(projected, word_type, k))
+                    prefetch(projected, ahead + k)
+            _update_cells(gates, cells, i)
             for k in range(0, units, LANES):
-                input_gate, forget_gate = load(gates, i, k), load(gates, i, units + k)
-                output_gate, candidate = (
-                    load(gates, i, 2 * units + k),
-                    load(gates, i, 3 * units + k),
-                )
-                if depth:
-                    prefetch(X, rows[i] * width + 2 * k)
-                else:
-                    input_gate = input_gate + load(projected, word_type, k)
-                    forget_gate = forget_gate + load(projected, word_type, units + k)
-                    output_gate = output_gate + load(projected, word_type, 2 * units + k)
-                    candidate = candidate + load(projected, word_type, 3 * units + k)
-                    for gate in range(4):
-                        prefetch(projected, ahead + gate * units + k)
-                # forget_gate * old + input_gate * candidate, over one denominator
-                (a, b), (c, d) = twice_sigmoid_fraction(input_gate), tanh_fraction(candidate)
-                (e, f), old = twice_sigmoid_fraction(forget_gate), load(cells, i, k)
-                store(cells, i, k, fma(a * c, f, e * old * (b * d)) / (b * d * (f + f)))
-                store(gates, i, k, output_gate)
-            for k in range(0, units, LANES):  # apart, so that none waits for its own division
-                a, b = twice_sigmoid_fraction(load(gates, i, k))
+                a, b = twice_sigmoid_fraction(load(gates, i, 2 * units + k))  # the output gate
                 c, d = tanh_fraction(load(cells, i, k))
                 twice_state = a * c / (b * d)
                 store(A, i, width + k, fma(twice_state, REACH / 2, ROUNDING))
@@ -163,3 +148,21 @@ def _run_direction(
                 if depth:
                     mean = fma(load(A, i, side * units + k), old_share, rounding)
                 store(Y, row, side * units + k, fma(twice_state, new_share, mean))
+
+
+@inlined
+def _update_cells(gates: Array, cells: Array, slot: int) -> None:
+    """forget gate * cell + input gate * candidate, over one denominator.
+
+    In one loop, the values would not fit the registers. So a fraction waits in `gates`.
+    """
+    units = cells.shape[1]
+    for k in range(0, units, LANES):
+        a, b = twice_sigmoid_fraction(load(gates, slot, k))
+        c, d = tanh_fraction(load(gates, slot, 3 * units + k))
+        store(gates, slot, k, a * c)
+        store(gates, slot, 3 * units + k, b * d)
+    for k in range(0, units, LANES):
+        e, f = twice_sigmoid_fraction(load(gates, slot, units + k))
+        ac, bd = load(gates, slot, k), load(gates, slot, 3 * units + k)
+        store(cells, slot, k, fma(ac, f, e * load(cells, slot, k) * bd) / (bd * (f + f)))

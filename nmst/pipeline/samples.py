@@ -6,6 +6,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Generic, TypeVar
 
+import numpy as np
+
+from nmst.core.arrays import offsets_of
 from nmst.formats.documents import Part, Piece, Record
 from nmst.formats.text.windows import PAUSE
 from nmst.languages.detection import SAMPLE_CHARACTERS
@@ -84,7 +87,7 @@ def with_models(
     current = Record(None)
     for part in stream:
         opening = [piece for piece in part.pieces if piece.opens]
-        samples = [_words(part, piece) if samples_all or is_start else "" for piece in opening]
+        samples = _first_words(part, opening) if samples_all or is_start else [""] * len(opening)
         if samples_all and opening and not opening[-1].closes:
             wait = _FIRST_WAIT_SECONDS if is_start else _LATER_WAIT_SECONDS
             samples[-1] = _completed(samples[-1], stream, has_more, wait)
@@ -101,16 +104,19 @@ def _completed(sample: str, stream: _Lookahead[Part], has_more: HasMore, wait: f
     if len(sample) >= SAMPLE_CHARACTERS:
         return sample
     for part in stream.peek(lambda: has_more(wait)):
-        sample += _words(part, part.pieces[0])
+        sample += _first_words(part, part.pieces[:1])[0]
         if part.pieces[0].closes or len(sample) >= SAMPLE_CHARACTERS:
             break
     return sample
 
 
-def _words(part: Part, piece: Piece) -> str:
-    """The first words of a piece, each followed by a space."""
-    if part.sentences is None:
-        return ""
-    start, stop = part.sentences.offsets[[piece.first, piece.stop]].tolist()
-    forms = part.sentences.column("form")[start : min(stop, start + _SAMPLE_WORDS)]
-    return forms.lines().decode().replace("\n", " ")
+def _first_words(part: Part, pieces: list[Piece]) -> list[str]:
+    """Those of each piece, with a space after each word."""
+    if part.sentences is None or not pieces:
+        return [""] * len(pieces)
+    starts, stops = part.sentences.offsets[np.array([(p.first, p.stop) for p in pieces]).T]
+    stops = np.minimum(stops, starts + _SAMPLE_WORDS)
+    forms = part.sentences.column("form")[: stops[-1]]
+    text, places = forms.lines().replace(b"\n", b" "), offsets_of(forms.sizes + 1)
+    spans = zip(places[starts].tolist(), places[stops].tolist(), strict=True)
+    return [text[start:stop].decode() for start, stop in spans]

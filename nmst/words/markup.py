@@ -25,6 +25,7 @@ _LINE_MARKER = re.compile(r"#{1,6}|>")  # of a heading or a block quotation
 _RULE_OR_FENCE = re.compile(r"[|:=-]{3,}|```\w+")  # markup only at a sentence's edge
 _SPACE_ENTITY = "&nbsp;"
 _COLUMN_VALUES = {"upos": "PUNCT", "deprel": "punct"}
+_UNREAD = ("id", "head", "deprel", "deps")  # by a model
 _LABEL = Strings.from_list([_COLUMN_VALUES["deprel"]])
 
 # By a token's first byte: the fewest bytes with which it can be markup.
@@ -86,7 +87,9 @@ class Markup:
         multiwords = sentences.multiwords
         return replace(
             sentences,
-            columns={name: column[kept] for name, column in sentences.columns.items()},
+            columns={
+                n: column[kept] for n, column in sentences.columns.items() if n not in _UNREAD
+            },
             offsets=kept.searchsorted(sentences.offsets),
             multiwords=replace(
                 multiwords,
@@ -105,7 +108,10 @@ class Markup:
             sentence_of_tree = np.cumsum(predictions.ranks == 0) - 1
             sentences = sentences.select(sentence_of_tree)
         is_markup = self.is_markup[gather_sequences(self.sentences.offsets, sentence_of_tree)[0]]
-        rows = np.maximum(np.cumsum(~is_markup) - 1, 0)  # of each word, among the predictions
+        (markup_words,) = is_markup.nonzero()
+        # Each word's row among the predictions, if values for the markup are added at their end.
+        rows = np.cumsum(~is_markup) - 1
+        rows[markup_words] = np.arange(len(rows) - len(markup_words), len(rows))
 
         columns = {}
         for name, predicted in predictions.columns.items():
@@ -113,11 +119,14 @@ class Markup:
                 heads = self._heads(predicted.numbers(), sentences, sentence_of_tree, is_markup)
                 columns[name] = Strings.from_list(map(str, range(heads.max() + 1)))[heads]
             else:
-                values = _markup_values(sentences, name, overwrite=retag or name == "deprel")
-                columns[name] = predicted[rows].replaced(is_markup, values)
+                overwrite = retag or name == "deprel"
+                values = _markup_values(sentences, markup_words, name, overwrite=overwrite)
+                columns[name] = Strings.concatenate([predicted, Strings.joined(values)])[rows]
 
         def with_certain_markup(probabilities: Array | None) -> Array | None:
-            return None if probabilities is None else np.where(is_markup, 1, probabilities[rows])
+            if probabilities is None:
+                return None
+            return np.append(probabilities, np.ones(len(markup_words), probabilities.dtype))[rows]
 
         return replace(
             predictions,
@@ -136,22 +145,21 @@ class Markup:
         head_words = words[words.searchsorted(starts) + predicted - 1]
         heads = np.full(trees.word_count, -1)
         heads[words] = np.where(predicted > 0, head_words - starts + 1, 0)
-        for tree, sentence in enumerate(sentence_of_tree.tolist()):
-            if sentence in self.markers:
-                start, end = trees.offsets[tree : tree + 2].tolist()
-                word_heads = heads[start:end].tolist()
-                for marker in self.markers[sentence]:
-                    heads[start + marker.position] = _attachment(marker, word_heads) + 1
+        for tree in trees.any_word(is_markup).nonzero()[0].tolist():
+            start, end = trees.offsets[tree : tree + 2].tolist()
+            word_heads = heads[start:end].tolist()
+            for marker in self.markers[int(sentence_of_tree[tree])]:
+                heads[start + marker.position] = _attachment(marker, word_heads) + 1
         return heads
 
 
-def _markup_values(sentences: Sentences, name: str, *, overwrite: bool) -> Strings:
-    """What a column gets, for any word that is markup."""
+def _markup_values(sentences: Sentences, words: Array, name: str, *, overwrite: bool) -> Strings:
+    """What a column gets, for these words, which are markup."""
     if name == "lemma":
-        values = sentences.column("form")
+        values = sentences.column("form")[words]
     else:
-        values = Strings.repeated(_COLUMN_VALUES.get(name, "_"), sentences.word_count)
-    given = sentences.column(name)
+        values = Strings.repeated(_COLUMN_VALUES.get(name, "_"), len(words))
+    given = sentences.column(name)[words]
     return values if overwrite else given.replaced(given.is_blank(), values)
 
 

@@ -20,6 +20,8 @@ def emitted(signature_of: Callable[..., Any]) -> Callable[[Callable[..., Any]], 
 
     def decorate(write: Callable[..., Any]) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            # Else LLVM may spill vectors across cache lines, which costs twice as much.
+            set.add(builder.function.attributes, "alignstack(64)")
             emit = Emitter(builder, context, signature.args)
             result = write(emit, *map(emit.opened, signature.args, values))
             is_tuple = isinstance(result, tuple)

@@ -145,7 +145,8 @@ class _Product:
     def emit_tile(self, tile: Tile, row: ir.Value, column: ir.Value) -> None:
         emit, builder, operands = self.emit, self.emit.builder, self.operands
         rows = [emit.add(row, i) for i in range(tile.rows)]
-        inputs = [emit.at(operands.A, row, operands.depth) for row in rows]
+        first_input = emit.at(operands.A, row, operands.depth)
+        inputs = [emit.at(first_input, i, operands.depth) for i in range(tile.rows)]
         columns = self._columns(tile, column)
         next_panel = emit.add(builder.udiv(column, column.type(PANEL)), 1)
         group_count = builder.sub(
@@ -159,7 +160,7 @@ class _Product:
         if self.is_dense:  # C is large too
             for number, (first, _, _) in product(rows, columns):
                 emit.prefetch(emit.at(emit.at(operands.C, number, operands.columns), first), False)
-        # Large weights are out of the cache, so each tile asks for a share of the next ones.
+        # Dense weights are too large for the cache, so each tile asks for some of the next.
         line = builder.urem(builder.udiv(row, row.type(tile.rows)), row.type(_GROUP_LINES))
         panels = -(-tile.columns // PANEL)
         ahead = emit.at(emit.at(operands.blocks, group_count, panels * GROUP * PANEL), line, 64)
@@ -208,8 +209,9 @@ class _Product:
             emit.at(emit.at(operands.blocks, c.within, STEP), group, GROUP * PANEL)
             for c, group in zip(columns, groups, strict=True)
         ]
-        for group in groups[:: PANEL // cpu.width]:
-            emit.prefetch(emit.at(ahead, group, GROUP * PANEL), nearest=False)
+        if self.is_dense:
+            for group in groups[:: PANEL // cpu.width]:
+                emit.prefetch(emit.at(ahead, group, GROUP * PANEL), nearest=False)
 
         def add_step(step: ir.Value | int, k: ir.Value) -> None:
             weights = [emit.load(emit.at(s, step, STEP * PANEL), self.vector) for s in sources]
@@ -230,13 +232,16 @@ class _Product:
         """Turn the sums into C."""
         emit, builder, operands = self.emit, self.emit.builder, self.operands
         floats, totals = ir.VectorType(ir.FloatType(), self.cpu.width), iter(sums)
-        for row in rows:
+        column_scales = [
+            emit.load(emit.at(operands.column_scales, c.first), floats) for c in columns
+        ]
+        biases = [emit.load(emit.at(operands.bias, c.first), floats) for c in columns]
+        first_target = emit.at(operands.C, rows[0], operands.columns)
+        for i, row in enumerate(rows):
             row_scale = emit.broadcast(builder.load(emit.at(operands.row_scales, row)), floats)
-            target = emit.at(operands.C, row, operands.columns)
-            for first, _, _ in columns:
-                column_scales = emit.load(emit.at(operands.column_scales, first), floats)
-                scales = builder.fmul(row_scale, column_scales)
+            target = emit.at(first_target, i, operands.columns)
+            for column, column_scale, bias in zip(columns, column_scales, biases, strict=True):
+                total = builder.sitofp(builder.load(next(totals)), floats)
                 # Not fused with the addition, which would round otherwise on some CPUs.
-                value = builder.fmul(builder.sitofp(builder.load(next(totals)), floats), scales)
-                value = builder.fadd(value, emit.load(emit.at(operands.bias, first), floats))
-                emit.store(value, emit.at(target, first))
+                value = builder.fmul(total, builder.fmul(row_scale, column_scale))
+                emit.store(builder.fadd(value, bias), emit.at(target, column.first))

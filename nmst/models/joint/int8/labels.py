@@ -17,9 +17,11 @@ from nmst.nn.simd.int8 import (
     side_by_side,
 )
 from nmst.nn.simd.lanes import LANES, load, maximum, store
+from nmst.nn.simd.memory import prefetch
 from nmst.nn.simd.tiling import aligned_empty
 
 _ROWS = 48
+_ROWS_AHEAD = 16  # most heads are nearer than this
 
 
 class Labeller:
@@ -53,7 +55,10 @@ def _labels(
         count = min(_ROWS, len(rows) - first)
         for i in range(count):
             d, h, bucket = rows[first + i], head_rows[first + i], buckets[first + i]
+            ahead = (d + _ROWS_AHEAD) * roles.shape[1]
             for k in range(0, width, LANES):
+                prefetch(roles, ahead + k)
+                prefetch(roles, ahead + width + k)
                 by_d, by_h = load(roles, d, k), load(roles, h, width + k)
                 store(features, i, k, maximum(by_d + by_h + load(distances, bucket, k), 0))
                 (a, b), (c, e) = tanh_fraction(by_d), tanh_fraction(by_h)
