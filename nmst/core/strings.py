@@ -180,7 +180,9 @@ class Strings:
 
     def map(self, convert: Callable[[str], str]) -> "Strings":
         """Convert all strings in one call, as lines of one text. Newlines must survive."""
-        return Strings.from_lines(convert(self.lines().decode()).encode())
+        text = self.lines().decode()
+        converted = convert(text)
+        return self if converted == text else Strings.from_lines(converted.encode())
 
     def composed(self) -> "Strings":
         """In Unicode's NFC, so that both spellings of an accent are looked up alike."""

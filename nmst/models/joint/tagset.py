@@ -26,7 +26,7 @@ def atom_keys(tags: list[Strings], feats: Strings) -> Array:
         for number, column in enumerate([*tags, feats])
     ]
     values, value_of = feats.distinct()
-    singles = values.map(lambda text: text.replace("|", "\n"))
+    singles = Strings.from_lines(values.lines().replace(b"|", b"\n"))
     owners = np.searchsorted(np.cumsum(values.sizes + 1), singles.starts, "right")
     places = np.arange(len(owners)) - np.searchsorted(owners, owners)
     kept = (places < _MAX_FEATURES) & ~singles.is_blank()

@@ -29,9 +29,9 @@ ZERO = 64
 REACH = 63  # of an activation, either side of ZERO
 _UNIT_SCALE = np.float32(1 / REACH)
 ROUNDING = ZERO + 0.5  # to add before the fraction is dropped
-# A 16-bit lane sums two products from each step of a group. Its weights' magnitudes
-# may total this much: rounding then adds at most a half to each.
-_LANE_BUDGET = (2**15 - 1) // REACH - GROUP_STEPS
+_LANE_BUDGET = (2**15 - 1) // REACH  # for the magnitudes of the weights that a 16-bit lane meets
+# Longer groups are faster, and their weights coarser. Only large matrices take enough time to gain.
+_LONG_GROUP_STEPS, _LARGE_MATRIX_SIZE = 24, 1 << 14
 _SMALLEST_PEAK = np.float32(1e-30)  # keeps the scale of all zeros invertible
 
 
@@ -49,8 +49,8 @@ class Weights(NamedTuple):
     Each `PANEL` columns keep their blocks of `STEP` rows that are not all zero, in groups.
     """
 
-    blocks: Array  # int8 (groups, GROUP_STEPS, PANEL, STEP)
-    places: Array  # int32 (groups, GROUP_STEPS): the first row of each block
+    blocks: Array  # int8 (groups, steps, PANEL, STEP)
+    places: Array  # int32 (groups, steps): the first row of each block
     sizes: Array  # int32 (groups,): the blocks in use
     first_groups: Array  # int32 (panels + 1,)
     starts: Array  # int32 (groups or panels, PANEL): -ZERO * the weights of each sum
@@ -75,16 +75,17 @@ def quantise(W: Array, bias: Array | None = None, *, skip_zeros: bool = True) ->
     """
     W = padded(W, GROUP, PANEL)
     blocks, places, sizes, first_groups = _grouped(W, skip_zeros)
-    lanes, firsts = blocks.reshape(-1, GROUP_STEPS, 2, 2, PANEL), first_groups[:-1]
-    magnitudes = np.abs(lanes)
+    steps, firsts = blocks.shape[1], first_groups[:-1]
+    magnitudes = np.abs(blocks.reshape(-1, steps, 2, 2, PANEL))
     least_scales = np.maximum(
         magnitudes.max(axis=(1, 2, 3), initial=_SMALLEST_PEAK) / 127,
-        magnitudes.sum(axis=(1, 3)).max(axis=1) / _LANE_BUDGET,
+        # A lane meets two weights a step, and rounding adds at most a half to each.
+        magnitudes.sum(axis=(1, 3)).max(axis=1) / (_LANE_BUDGET - steps),
     )
     scales = np.maximum.reduceat(least_scales, firsts)
     by_group = np.repeat(scales, np.diff(first_groups), axis=0)
     rounded = np.rint(blocks / by_group[:, None, None]).astype(np.int8)
-    interleaved = aligned_empty((len(blocks), GROUP_STEPS, PANEL, STEP), np.int8)
+    interleaved = aligned_empty((len(blocks), steps, PANEL, STEP), np.int8)
     for k in range(STEP):  # several times as fast as one transposition
         interleaved[..., k] = rounded[:, :, k]
 
@@ -120,12 +121,15 @@ def _grouped(W: Array, skip_zeros: bool) -> tuple[Array, Array, Array, Array]:
     """The first four of `Weights`, but with float blocks (STEP, PANEL). No panel lacks a group."""
     grid = W.reshape(len(W) // STEP, STEP, -1, PANEL)
     kept = grid.any(axis=(1, 3)).T | (not skip_zeros)
-    counts = np.maximum(-(-kept.sum(axis=1) // GROUP_STEPS), 1)
-    first_groups = np.cumsum([0, *counts], dtype=np.int32)
+    is_large = skip_zeros and W.size >= _LARGE_MATRIX_SIZE
+    longest, block_counts = _LONG_GROUP_STEPS if is_large else GROUP_STEPS, kept.sum(axis=1)
+    group_counts = np.maximum(-(-block_counts // longest), 1)
+    first_groups = np.cumsum([0, *group_counts], dtype=np.int32)
     panels, steps = np.nonzero(kept)
-    groups, slots = np.divmod(kept.cumsum(axis=1)[kept] - 1, GROUP_STEPS)
+    lengths = -(-block_counts // group_counts)[panels] if is_large else longest
+    groups, slots = np.divmod(kept.cumsum(axis=1)[kept] - 1, lengths)
     groups += first_groups[panels]
-    blocks = np.zeros((first_groups[-1], GROUP_STEPS, STEP, PANEL), np.float32)
+    blocks = np.zeros((first_groups[-1], longest, STEP, PANEL), np.float32)
     places = np.zeros(blocks.shape[:2], np.int32)
     blocks[groups, slots], places[groups, slots] = grid[steps, :, panels], STEP * steps
     return blocks, places, np.bincount(groups, minlength=len(blocks)).astype(np.int32), first_groups
@@ -194,7 +198,8 @@ def _signature(A: Any, scales: Any, C: Any, weights: Any) -> Any:
 
 def _operands(emit: Emitter, A: Any, scales: Any, C: Any, weights: Any) -> Operands:
     pointers = (array.data for array in (A, scales, C, *weights))
-    return Operands._make([*emit.shape(A), emit.shape(C)[1], *pointers])
+    sizes = *emit.shape(A), emit.shape(C)[1], emit.shape(weights[0])[1]
+    return Operands._make([*sizes, *pointers])
 
 
 @emitted(_signature)

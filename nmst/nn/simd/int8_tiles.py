@@ -18,7 +18,7 @@ from nmst.nn.simd.target import AVX2, AVX2_VNNI, AVX512, PORTABLE, SDOT, VNNI, v
 from nmst.nn.simd.tiling import SPARSE_BLOCK, Tile, cover
 
 STEP, PANEL = SPARSE_BLOCK
-GROUP_STEPS = 8  # more would be a little faster, but coarsen the weights
+GROUP_STEPS = 8  # in dense weights and small ones
 GROUP = STEP * GROUP_STEPS
 _GROUP_LINES = GROUP * PANEL // 64  # of the cache
 
@@ -34,6 +34,7 @@ class Operands(NamedTuple):
     rows: ir.Value
     depth: ir.Value
     columns: ir.Value
+    group_steps: ir.Value
     A: ir.Value
     row_scales: ir.Value
     C: ir.Value
@@ -205,8 +206,10 @@ class _Product:
         """`number` counts the groups of a panel."""
         emit, builder, cpu, operands = self.emit, self.emit.builder, self.cpu, self.operands
         groups = [emit.add(c.first_group, number) for c in columns]
+        group_steps = GROUP_STEPS if self.is_dense else operands.group_steps
+        group_bytes = emit.times(group_steps, STEP * PANEL)
         sources = [
-            emit.at(emit.at(operands.blocks, c.within, STEP), group, GROUP * PANEL)
+            emit.at(emit.at(operands.blocks, c.within, STEP), group, group_bytes)
             for c, group in zip(columns, groups, strict=True)
         ]
         if self.is_dense:
@@ -224,7 +227,7 @@ class _Product:
             for step in range(GROUP_STEPS):
                 add_step(step, emit.add(emit.times(number, GROUP), step * STEP))
         else:
-            places = emit.at(operands.places, groups[0], GROUP_STEPS)
+            places = emit.at(operands.places, groups[0], group_steps)
             with emit.loop(0, emit.index(operands.sizes, groups[0])) as step:
                 add_step(step, emit.index(places, step))
 
