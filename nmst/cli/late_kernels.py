@@ -3,13 +3,15 @@
 import numpy as np
 
 from nmst.core.arrays import Array
-from nmst.core.sentences import Columns
 from nmst.core.strings import Strings
+from nmst.formats.conll.writer import write
+from nmst.formats.documents import Record
 from nmst.models.joint.int8.arcs import ArcScorer
 from nmst.models.joint.int8.labels import Labeller
 from nmst.models.joint.int8.tags import Tagger
-from nmst.models.joint.lexicon import WordTypes
 from nmst.nn.quantised import QuantisedLSTM, quantised_inputs
+from nmst.pipeline.text import read_records
+from nmst.pipeline.tokenizing import TextOptions
 from nmst.trees.chu_liu_edmonds import best_trees
 from nmst.trees.repair import Choices, repair_trees
 from nmst.trees.violations import Constraints, find_violations
@@ -20,10 +22,11 @@ from nmst.words.lemmatizer.analogies import Analogies
 def compile_late_kernels() -> None:
     """Each on one word, with the types that a parse has.
 
-    The run compiles from its first step on, and this goes back from the last, until they meet.
+    The run compiles from its first step on, and this takes the later steps, until they meet.
     """
     _compile_trees()
     _compile_edit_rules()
+    _compile_writers()
     _compile_network()
     _compile_rare_steps()
 
@@ -45,16 +48,21 @@ def _compile_edit_rules() -> None:
     EditRules([Rule()], word, np.zeros(1, np.float32)).choose(word, np.zeros((1, 2), np.uint64))
 
 
+def _compile_writers() -> None:
+    options = TextOptions("", "tokens", None, offsets=False)
+    write(next(read_records([Record(None, "a", 1)], options, None, lambda _: None)))
+
+
 def _compile_network() -> None:
+    """The slowest first, since both processes may compile the one at which they meet."""
     W, offsets, rows = np.ones((32, 32), np.float32), np.array([0, 2]), np.arange(2)
     layer, encoded, ids = (W, W[0]), quantised_inputs(W[:2]), rows.astype(np.int32)
-    labeller = Labeller(layer, layer, W, (np.vstack([W, W]), W[0]))
-    labeller(labeller.roles(encoded), rows, rows, ids)
-    ArcScorer(layer, layer, W, W[0])(encoded, offsets)
-    Tagger(layer, W)(encoded)
     gates = np.ones((2, 32, 128), np.float32)
     QuantisedLSTM([(gates, gates, gates[:, 0])])(encoded, ids, offsets)
-    WordTypes.find(Columns({"form": Strings.from_list(["a"])}), False)
+    ArcScorer(layer, layer, W, W[0])(encoded, offsets)
+    labeller = Labeller(layer, layer, W, (np.vstack([W, W]), W[0]))
+    labeller(labeller.roles(encoded), rows, rows, ids)
+    Tagger(layer, W)(encoded)
 
 
 def _compile_rare_steps() -> None:

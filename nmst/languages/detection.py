@@ -17,7 +17,7 @@ from nmst.core.hashing import HASH_MULTIPLIER, hash_span
 from nmst.core.state import State
 from nmst.languages import ngrams
 from nmst.languages.codes import UNDETERMINED
-from nmst.machine.jit import inlined, kernel
+from nmst.machine.jit import inlined, int64, kernel
 from nmst.nn.simd.lanes import LANES, broadcast, load, maximum, reduce_max, store
 
 WEIGHTS_FILE = Path(__file__).with_name("detector.nmst")
@@ -135,7 +135,7 @@ def _score_words(
         for word in range(first, stop):
             start, end = words.starts[word], words.ends[word]
             key = hash_span(words.characters, start, end) * HASH_MULTIPLIER
-            slot = (key >> np.uint64(64 - _CACHE_BITS)) & np.uint64(len(keys) - 1)
+            slot = int64(key >> np.uint64(64 - _CACHE_BITS)) & (len(keys) - 1)
             if keys[slot] != key:
                 keys[slot] = key
                 count = ngrams.hash_ngrams(words.characters, start, end, hashes)

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from types import BuiltinFunctionType, SimpleNamespace
+from typing import Any, ClassVar
 
 import llvmlite
 import numba
@@ -30,6 +31,8 @@ _NEEDLESS_PASSES = {
     "make_function_op_code_to_jit_function", "inline_inlinables", "find_literally",
     "literal_unroll", "LiteralPropagation", "inline_overloads", "nopython_rewrites",
 }  # fmt: skip
+# Of what unpacks a kernel's arguments for Python. It is long, and gains nothing from optimising.
+_WRAPPER_PREFIX = "_ZN7cpython"
 
 
 class _LeanCompiler(Compiler):
@@ -37,6 +40,7 @@ class _LeanCompiler(Compiler):
         (pipeline,) = super().define_pipelines()
         pipeline.passes = [p for p in pipeline.passes if p[0].name() not in _NEEDLESS_PASSES]
         state: Any = self.state
+        state.typingctx = _RememberingTyper(state.typingctx)
         state.library = _LeanCode(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.flags = state.flags
         state.library.enable_object_caching()
@@ -44,6 +48,26 @@ class _LeanCompiler(Compiler):
         callers: Any = ConfigStack().top()
         callers.forceinline, callers.no_cpython_wrapper = False, True
         return [pipeline]
+
+
+class _RememberingTyper:
+    """A typing context that finds an operator's signature once for each set of operands."""
+
+    _signatures: ClassVar[dict[Any, Any]] = {}
+
+    def __init__(self, context: Any):
+        self._context = context
+
+    def resolve_function_type(self, function: Any, args: Any, keywords: Any) -> Any:
+        if keywords or not isinstance(getattr(function, "typing_key", None), BuiltinFunctionType):
+            return self._context.resolve_function_type(function, args, keywords)
+        key = function, *args
+        if key not in self._signatures:
+            self._signatures[key] = self._context.resolve_function_type(function, args, keywords)
+        return self._signatures[key]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
 
 
 class _LeanCode(JITCodeLibrary):
@@ -61,6 +85,10 @@ class _LeanCode(JITCodeLibrary):
             for own, shared in zip(module.functions, self._shared_module.functions, strict=True):
                 if not own.is_declaration and own.linkage == binding.Linkage.external:
                     own.linkage, shared.linkage = "internal", "linkonce_odr"
+        for function in module.functions:
+            if function.name.startswith(_WRAPPER_PREFIX):
+                function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
         tuning = binding.create_pipeline_tuning_options(speed_level=2)
         # Our loops are short, so copies of their bodies gain only where sums may be reordered.
         tuning.loop_unrolling, tuning.loop_interleaving = False, bool(self.flags.fastmath)
@@ -165,6 +193,10 @@ class _ForSaving:
 
     def __init__(self, library: Any):
         self._library = library
+        if isinstance(library, _LeanCode):
+            # numba finds its callees' environments here, and would import their modules on loading.
+            # Only code that handles Python objects needs them.
+            self._final_module = SimpleNamespace(global_variables=[])
 
     def serialize_using_object_code(self) -> tuple[str, bytes, bytes, list[str]]:
         name, _, (machine_code, bitcode) = self._library.serialize_using_object_code()

@@ -23,7 +23,7 @@ for kernel in gc.get_objects():
 
 
 def test_the_helper_compiles_for_the_types_that_a_parse_has():
-    parse = "nmst.load('bundled').parse('zorbles the of , barked the . ( and who ' * 20)"
+    parse = "nmst.load('bundled')('zorbles the of , barked the . ( and who ' * 20)"
     helped, parsed = (
         subprocess.check_output([sys.executable, "-c", LIST_SIGNATURES.format(call)], cwd=ROOT)
         for call in ("compile_late_kernels()", parse)

@@ -1,5 +1,7 @@
 import random
+import re
 import unicodedata
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -106,3 +108,23 @@ def test_the_kernel_matches_plain_python(word):
     loss = (sums.max() - sums) / len(buckets) ** detection._LENGTH_DAMPING
     scores, _ = detection._scores([word], weights)
     np.testing.assert_allclose(scores[0], -loss / (1 + loss / detection._MOST_LOSS), rtol=1e-5)
+
+
+def test_a_text_scores_the_sum_of_its_words_whatever_the_cache_holds():
+    rng, weights = random.Random(0), detection._load()[1]
+    words = ["".join(rng.choices("abcdé", k=rng.randint(1, 5))) for _ in range(900)]
+    alone = [detection._scores([word], weights)[0][0] for word in words]
+    together, counts = detection._scores([" ".join(words[:600]), " ".join(words[600:])], weights)
+    assert counts.tolist() == [600, 300]
+    np.testing.assert_allclose(together, [sum(alone[:600]), sum(alone[600:])], rtol=1e-4)
+
+
+def test_code_is_left_out_as_a_regular_expression_would():
+    code = re.compile(r"(?<![!-~])[!-~]*?(?:[@#_\\=<>]|://|[A-Za-z]\.[a-z]{2})[!-~]*")
+    rng, pieces = random.Random(0), [*"aabbcXé ж  ..:/@_<\\-1\n", "://"]
+    texts = ["".join(rng.choices(pieces, k=rng.randrange(25))) for _ in range(2000)]
+    words = ngrams.split_words(texts)
+    joined = "".join(map(chr, words.characters))
+    found = [joined[start:end] for start, end in zip(words.starts, words.ends, strict=True)]
+    for text, (first, stop) in zip(texts, pairwise(words.text_starts), strict=True):
+        assert found[first:stop] == re.findall("[abcxéж]+", code.sub(" ", text).lower()), text

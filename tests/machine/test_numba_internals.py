@@ -1,6 +1,8 @@
 """If these fail after an upgrade of numba, `nmst/machine/numba_internals.py` needs mending."""
 
 import re
+import subprocess
+import sys
 
 import numba
 import numpy as np
@@ -48,6 +50,12 @@ def test_numba_still_has_the_passes_that_we_leave_out_and_takes_our_optimiser():
     ]
     assert passes[0] - passes[1] == _NEEDLESS_PASSES, BROKEN
     assert "alloca" not in ours.inspect_llvm(ours.signatures[0]).split("\n}")[0], BROKEN
+
+
+def test_loading_the_kernels_of_a_parse_imports_no_part_of_numbas_compiler():
+    parse = "import nmst, sys; nmst.load()('It works.'); print('numba.np.arrayobj' in sys.modules)"
+    _, cached = (subprocess.check_output([sys.executable, "-c", parse], cwd=ROOT) for _ in range(2))
+    assert cached.strip() == b"False", BROKEN
 
 
 def test_numba_names_the_features_of_its_target():

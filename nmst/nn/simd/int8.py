@@ -31,7 +31,7 @@ _UNIT_SCALE = np.float32(1 / REACH)
 ROUNDING = ZERO + 0.5  # to add before the fraction is dropped
 _LANE_BUDGET = (2**15 - 1) // REACH  # for the magnitudes of the weights that a 16-bit lane meets
 # Longer groups are faster, and their weights coarser. Only large matrices take enough time to gain.
-_LONG_GROUP_STEPS, _LARGE_MATRIX_SIZE = 24, 1 << 14
+_LONG_GROUP_STEPS, _LARGE_MATRIX_SIZE = 16, 1 << 14
 _SMALLEST_PEAK = np.float32(1e-30)  # keeps the scale of all zeros invertible
 
 

@@ -1,5 +1,6 @@
 """Checks that need a process of their own. Run as ``on_target.py CHECK VARIANT [ARGUMENT]``."""
 
+import itertools
 import re
 import sys
 from unittest.mock import Mock
@@ -22,8 +23,8 @@ def results():
         test_int8.test_product_equals_numpy_and_writes_only_its_rows(K, N)
         test_int8.test_dense_product_equals_numpy_and_writes_only_its_rows(K, N)
     test_int8.test_blocks_of_zeros_are_left_out_and_change_nothing()
-    for density in (1, 0.4):
-        test_int8.test_the_largest_sums_do_not_overflow(density)
+    for density, K in itertools.product((1, 0.4), (32, 416)):
+        test_int8.test_the_largest_sums_do_not_overflow(density, K)
     test_lanes.test_each_operation_equals_numpy()
     test_lanes.test_a_square_is_transposed()
     test_lanes.test_fractions_are_close_and_stay_in_range()

@@ -66,9 +66,10 @@ def test_blocks_of_zeros_are_left_out_and_change_nothing():
     assert (C - bias - exact).std() < 0.02 * exact.std()
 
 
+@pytest.mark.parametrize("K", [32, 96, 416])  # from 96, the groups are long
 @pytest.mark.parametrize("density", [1, 0.4])
-def test_the_largest_sums_do_not_overflow(density):
-    rng, K = np.random.default_rng(0), 96
+def test_the_largest_sums_do_not_overflow(density, K):
+    rng = np.random.default_rng(0)
     signs = rng.choice([-1, 1], (K, 200))
     signs[:, 0] = 1
     W = (signs * rng.uniform(0.9, 1, signs.shape)).astype(np.float32)
