@@ -61,7 +61,7 @@ def test_words(parser, cli):
     assert (str(ferry), repr(ferry)) == ("ferry", "<Word 3 'ferry' NOUN nsubj>")
     assert repr(second) == '<Sentence "We can\'t see it.">'
     assert ferry.head_prob is None
-    assert 0.8 < parser(STORY, confidence=True).sentences[0].words[2].head_prob <= 1
+    assert 0.9 < parser(STORY, confidence=True).sentences[0].words[0].head_prob <= 1
 
 
 def test_pickles_hold_one_document_alone(parser):

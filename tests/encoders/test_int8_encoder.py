@@ -32,7 +32,7 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("encoder")
     encoder, path = shutil.copytree(FOLDER / "roberta", folder / "tiny"), folder / "m.nmst"
     settings = {"encoder_rate": 0.01, "learning_rate": 0.01, "dropout": 0, "encoder_dropout": 0}
-    settings |= {"frozen_layers": 1, "batch_words": 100}
+    settings |= {"frozen_layers": 1, "batch_words": 100, "early_share": 1}  # the last epoch
     options = {"dev": DEMO_DEV, "epochs": 40, "threads": 1, "settings": settings}
     scores = nmst.train(DEMO_TRAIN, path, encoder=encoder, **options)
     shutil.rmtree(encoder)
@@ -72,7 +72,7 @@ def test_the_file_holds_all_and_scores_what_training_did(cli, trained):
         return json.loads(cli("eval", gold, "-", "--json", stdin=parsed).stdout)
 
     learned = saved_scores(DEMO_TRAIN)
-    assert min(learned["LAS"], learned["UPOS"], learned["Lemmas"]) > 70, learned
+    assert min(learned["LAS"], learned["UPOS"], learned["Lemmas"]) > 90, learned
     assert saved_scores(DEMO_DEV)["LAS"] == pytest.approx(scores["LAS"], abs=2)
     assert f"format {archive.FORMAT_VERSION}" in cli("info", path).stdout
 

@@ -56,12 +56,13 @@ def test_the_vocabulary_grows_by_the_commonest_words_within_a_bound(teach, tmp_p
         assert teach(silver, "--epochs", 1).exit_code == 0
         return len(Bundle.load(tmp_path / "m.nmst").model.params["words"].value)
 
+    # Compression would leave out the rows that round to zero.
+    monkeypatch.setattr("nmst.models.joint.model.Joint.compressed", lambda model, _: model)
     many = "".join(tree((f"word{number}", 0, "root")) for number in range(50))
     rare = rows(many)
-    # A few rows round to zero, and are not saved.
-    assert rows(many * 3) - rare == pytest.approx(50, abs=5)
+    assert rows(many * 3) - rare == 50
     monkeypatch.setattr("nmst.models.joint.encoders.lstm._SILVER_ROWS", 7)
-    assert rows(many * 3) - rare == pytest.approx(7, abs=5)
+    assert rows(many * 3) - rare == 7
 
 
 def test_bad_sentences_are_skipped_named_and_counted(teach):
