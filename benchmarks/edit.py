@@ -72,9 +72,8 @@ def effort(bench: Bench, gold_path: Path) -> list[Row]:
     }
     for name, order in orders.items():
         fifth = order[: len(order) // 5]
-        rows.append(
-            (f"Errors in the first fifth, {name}, %", 100 * errors[fifth].sum() / errors.sum())
-        )
+        share = errors[fifth].sum() / max(errors.sum(), 1)
+        rows.append((f"Errors in the first fifth, {name}, %", 100 * share))
         rows.append(("– its share of the words, %", 100 * lengths[fifth].sum() / lengths.sum()))
     return rows
 

@@ -39,9 +39,9 @@ class CommonRules:
         common = self._rules
         # An unknown label or tag gets -1, and so the last column or row, which has no rules.
         ids = np.append(self._labels.vocab.ids(_relations(labels.vocab.strings)), -1)
-        rows = np.full(len(own.by_tag), -1)
+        rows, common_rows = np.full(len(own.by_tag), -1), common.tag_rows(train)[0]
         for own_rows in own.tag_rows(train):
-            rows[own_rows] = common.tag_rows(train)[0]
+            rows[own_rows] = common_rows
         rows[-1] = -1
         return replace(
             own,

@@ -59,7 +59,7 @@ def _renamed_lemmas(other: Sentences, train: Sentences) -> Strings:
     by_form: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for form, upos, lemma in words(train):
         by_form[form, upos][lemma] += 1
-    in_use = {(lemma, upos) for _, upos, lemma in words(train)}
+    in_use = {(lemma, upos) for (_, upos), lemmas in by_form.items() for lemma in lemmas}
     votes: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for form, upos, lemma in words(other):
         if (lemma, upos) not in in_use and (form, upos) in by_form:

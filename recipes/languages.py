@@ -101,13 +101,14 @@ def _treebanks() -> list[str]:
     return [row.treebank for row in LANGUAGES.values()]
 
 
-def shared_teacher(world: Path, work: Path, threads: int) -> Bundle:
-    def mixture(split: str, words: int) -> Iterator[Sentences]:
-        paths = (world / name / f"{split}.conllu.xz" for name in _treebanks())
-        return (_shared_sample(path, words) for path in paths)
+def _mixture(world: Path, split: str, words: int) -> Iterator[Sentences]:
+    """So many words of each treebank."""
+    return (_shared_sample(world / name / f"{split}.conllu.xz", words) for name in _treebanks())
 
-    train = Corpus(mixture("train", _SHARED_WORDS))
-    dev = Sentences.concatenate(list(mixture("dev", _SHARED_DEV_WORDS)))
+
+def shared_teacher(world: Path, work: Path, threads: int) -> Bundle:
+    train = Corpus(_mixture(world, "train", _SHARED_WORDS))
+    dev = Sentences.concatenate(list(_mixture(world, "dev", _SHARED_DEV_WORDS)))
     settings = {"encoder": DEFAULT_ENCODER, "epochs": 1, "tokenizer": False}
     data = Treebank(train, dev, [], np.arange(len(train)))
     work.mkdir(parents=True, exist_ok=True)
@@ -116,8 +117,7 @@ def shared_teacher(world: Path, work: Path, threads: int) -> Bundle:
 
 @cache
 def _common_rules(world: Path) -> CommonRules:
-    paths = (world / name / "train.conllu.xz" for name in _treebanks())
-    return CommonRules(_shared_sample(path, _SHARED_WORDS) for path in paths)
+    return CommonRules(_mixture(world, "train", _SHARED_WORDS))
 
 
 def _sample_of(sentences: Sentences, words: int) -> Sentences:
@@ -181,7 +181,8 @@ class Language:
     def model(self) -> None:
         silver = read_silver(self.silver(), self._data.train)
         data = replace(self._data, silver=silver)
-        counts = TypeCounts.of(chain(data.train.windows(), silver.windows()))
+        train = data.train.read()
+        counts = TypeCounts.of(chain([train], silver.windows()))
         shortage = max(_FEWEST_EPOCHS_WORDS / (self._words + data.train.word_count), 1)
         settings = {"epochs": round(_FEWEST_EPOCHS * min(shortage, 4) ** 0.5)} | _STUDENT
         plan = Plan("joint", settings, 0, self._args.threads, paragraphs=self._paragraphs)
@@ -190,8 +191,7 @@ class Language:
             plan = replace(plan, init=replace(start, record={"files": []}), is_transfer=True)
         student = shrunk(self._teaching.trained("student", plan, data), counts, _PARSER_BYTES)
         record = student.record | origin(self._treebank, self._args.texts, _treebanks(), relative)
-        record |= {"teacher": DEFAULT_ENCODER, RECORD_KEY: sentence_filter(data.train.windows())}
-        train = Sentences.concatenate(list(data.train.windows()))
+        record |= {"teacher": DEFAULT_ENCODER, RECORD_KEY: sentence_filter([train])}
         rules = _common_rules(self._args.world).added_to(student.rules, student.model.labels, train)
         finished = replace(student, tokenizer=self.tokenizer(), rules=rules, record=record)
         with open_output(self._args.output / f"{self._code}.nmst") as stream:
