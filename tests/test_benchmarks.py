@@ -210,7 +210,9 @@ def test_the_recipe_makes_a_detector_that_works(run, tmp_path, monkeypatch):
         monkeypatch.setattr(f"recipes.detector.{name}", value)
     run("recipes.detector", "--corpora", tmp_path, "-o", tmp_path / "out")
     state = archive.load(tmp_path / "out", detection.KIND, lambda state: state)
-    scores, _ = detection._scores(["the ferry leaves", "wir warten"], state.arrays["weights"])
+    monkeypatch.setattr(detection, "WEIGHTS_FILE", tmp_path / "out")
+    _, weights = detection._load.__wrapped__()  # past its cache
+    scores, _ = detection._scores(["the ferry leaves", "wir warten"], weights)
     assert state.meta["codes"] == ["en", "de", "und"]
     assert list(scores[:, 0] > scores[:, 1]) == [True, False]
     assert "The makers of open-world/de" in state.meta["credit"]

@@ -101,6 +101,7 @@ def _scores(texts: Sequence[str], weights: Array) -> tuple[Array, Array]:
     """Each text's score for each column, which is 0 at best, and its number of words."""
     words = ngrams.split_words([text[:SAMPLE_CHARACTERS] for text in texts])
     column_count = weights.shape[1]
+    assert not column_count % LANES  # else the kernel would write past each row
     scores = np.zeros((len(texts), column_count), np.float32)
     hashes = np.empty(ngrams.MOST_NGRAMS, np.uint64)
     slots = 1 << min(len(words.starts).bit_length(), _CACHE_BITS)
