@@ -60,8 +60,7 @@ def _compile_network() -> None:
     gates = np.ones((2, 32, 128), np.float32)
     QuantisedLSTM([(gates, gates, gates[:, 0])])(encoded, ids, offsets)
     ArcScorer(layer, layer, W, W[0])(encoded, offsets)
-    labeller = Labeller(layer, layer, W, (np.vstack([W, W]), W[0]))
-    labeller(labeller.roles(encoded), rows, rows, ids)
+    Labeller(layer, layer, W, (np.vstack([W, W]), W[0]))(encoded, rows, rows, ids)
     Tagger(layer, W)(encoded)
 
 

@@ -48,7 +48,7 @@ def test_labels(width, count):
     added = np.maximum(D[d] + H[h] + distances[buckets], 0)
     expected = np.hstack([added, np.tanh(D[d]) * np.tanh(H[h])]) @ W + bias
     labeller = Labeller(dependent, head, distances, (W, bias))
-    found = labeller(labeller.roles(ENCODED), d, h, buckets)
+    found = labeller(ENCODED, d, h, buckets)
     assert (found - expected).std() < 0.03 * expected.std()
 
 

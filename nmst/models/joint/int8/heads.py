@@ -35,11 +35,9 @@ class Int8Heads:
             self._tags = Tagger(roles["tag"], sum_rows(p["tag_atoms"], self._tagset.atoms).T)
 
     def __call__(self, encoded: Activations, batch: Batch) -> Scores:
-        roles = self._labels.roles(encoded)  # once, however many arcs are tried
-
         def labels(rows: Array, heads: Array) -> Array:
             roots = batch.roots[rows]
-            return self._labels(roles, rows, roots + heads, DISTANCES.of(rows - roots, heads))
+            return self._labels(encoded, rows, roots + heads, DISTANCES.of(rows - roots, heads))
 
         tags = self._tagset.strings(self._tags(encoded)[batch.words]) if len(self._tagset) else {}
         arcs = self._arcs(encoded, batch.offsets)
