@@ -49,13 +49,13 @@ class Jobs:
         format = "text" if source.suffix == ".txt" else "conllu"
         return [*NMST, "parse", source, "--from", format, "-o", self._output, "--threads", threads]
 
-    def _timers(self, name: str, blocks: list[str]) -> dict[str, Callable[[], float]]:
+    def _timers(self, name: str, blocks: list[str], *flags: str) -> dict[str, Callable[[], float]]:
         """For each variant, what gives the seconds of the whole process on one core."""
         source = written(self._folder / name, blocks)
         sample = written(self._folder / f"warm-up-{name}", blocks[::WARM_UP_SHARE])
 
         def seconds(path: Path, variables: dict[str, str]) -> float:
-            return measure(self._parse(path), env=variables, cores=1)["wall_seconds"]
+            return measure([*self._parse(path), *flags], env=variables, cores=1)["wall_seconds"]
 
         for variables in self._variants.values():
             seconds(sample, variables)  # which compiles the kernels
@@ -76,10 +76,14 @@ class Jobs:
         return {key: statistics.median(seconds[key] for seconds in rounds) for key in timers}
 
     def _against_spacy(
-        self, title: str, name: str, blocks: list[str], with_loading: bool
+        self, title: str, name: str, blocks: list[str], with_loading: bool, runs: list[list[str]]
     ) -> dict[str, float]:
-        """Prints a table, and gives its words a second."""
-        timers = {f"nmst, {key}": timer for key, timer in self._timers(name, blocks).items()}
+        """Prints a table, and gives its words a second. `runs` has the flags of each of ours."""
+        timers = {
+            f"{' '.join(['nmst', *flags])}, {key}": timer
+            for flags in runs
+            for key, timer in self._timers(name, blocks, *flags).items()
+        }
         seconds = self._medians(timers | {"spaCy": self._spacy_timer(name, blocks, with_loading)})
         words = word_count(sentences(self._output))
         rates = {key: words / value for key, value in seconds.items()}
@@ -89,11 +93,13 @@ class Jobs:
 
     def text(self) -> None:
         blocks = self._paragraphs("en", self._args.words * BYTES_PER_WORD)
-        draw(self._against_spacy("Running text", "text.txt", blocks, True), self._args.plot)
+        draw(self._against_spacy("Running text", "text.txt", blocks, True, [[]]), self._args.plot)
 
     def tokens(self) -> None:
         blocks = shuffled(self._args.treebanks / "en_ewt", self._args.words, tagged=False)
-        self._against_spacy("Tokenised sentences", "tokens.conllu", blocks, False)
+        self._against_spacy(
+            "Tokenised sentences", "tokens.conllu", blocks, False, [[], ["-m", "en"]]
+        )
 
     def languages(self) -> None:
         codes = ["en", *(code for code in LANGUAGES if code in built_in())]

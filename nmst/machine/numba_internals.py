@@ -31,8 +31,6 @@ _NEEDLESS_PASSES = {
     "make_function_op_code_to_jit_function", "inline_inlinables", "find_literally",
     "literal_unroll", "LiteralPropagation", "inline_overloads", "nopython_rewrites",
 }  # fmt: skip
-# Of what unpacks a kernel's arguments for Python. It is long, and gains nothing from optimising.
-_WRAPPER_PREFIX = "_ZN7cpython"
 
 
 class _LeanCompiler(Compiler):
@@ -85,10 +83,6 @@ class _LeanCode(JITCodeLibrary):
             for own, shared in zip(module.functions, self._shared_module.functions, strict=True):
                 if not own.is_declaration and own.linkage == binding.Linkage.external:
                     own.linkage, shared.linkage = "internal", "linkonce_odr"
-        for function in module.functions:
-            if function.name.startswith(_WRAPPER_PREFIX):
-                function.add_function_attribute("noinline")
-                function.add_function_attribute("optnone")
         tuning = binding.create_pipeline_tuning_options(speed_level=2)
         # Our loops are short, so copies of their bodies gain only where sums may be reordered.
         tuning.loop_unrolling, tuning.loop_interleaving = False, bool(self.flags.fastmath)

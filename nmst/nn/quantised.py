@@ -131,6 +131,7 @@ def _run_direction(
             row = rows[i]
             steps_left[i] -= 1
             rows[i] += step if steps_left[i] else 0
+            prefetch_row(Y, rows[i])  # else the stores to it would wait at the next step
             if depth:
                 prefetch_row(X, rows[i])
             else:
