@@ -13,7 +13,7 @@ from nmst.core.sentences import Sentences
 MAX_MATRIX_WORDS = 1000
 # A word's activations take about as much memory as this many arc scores.
 _ARCS_PER_WORD = 1000
-_BUDGET = 32_000 * _ARCS_PER_WORD  # a block of columns or a window of text is then one minibatch
+_BUDGET = 32_000 * _ARCS_PER_WORD  # so that a window of text is one minibatch
 _COPIES_PER_BUDGET = 6
 
 

@@ -74,7 +74,7 @@ def _is_code_sign(characters: Array, classes: Array, at: int) -> bool:
     character, second, third = characters[at], characters[at + 1], characters[at + 2]
     if character != _STOP:
         return bool(_CODE_SIGNS[character] or (character == _COLON and second == third == _SLASH))
-    is_ascii = characters[at - 1] | second | third < _DELETE + 1
+    is_ascii = max(characters[at - 1], second, third) < _DELETE
     precedes_lower_case = classes[at + 1] == classes[at + 2] == LATIN_LOWER
     return bool(is_ascii and classes[at - 1] != NOT_LETTER and precedes_lower_case)
 
@@ -88,8 +88,9 @@ def _find_words(characters: Array, classes: Array, starts: Array, ends: Array) -
     run_start, is_code = 0, False
     for position in range(len(classes)):
         if not _SPACE < characters[position] < _DELETE:
-            for at in range(run_start, position if is_code else 0):
-                classes[at] = NOT_LETTER
+            if is_code:
+                for at in range(run_start, position):
+                    classes[at] = NOT_LETTER
             run_start, is_code = position + 1, False
         elif classes[position] == NOT_LETTER:
             is_code |= _is_code_sign(characters, classes, position)

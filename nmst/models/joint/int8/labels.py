@@ -40,22 +40,23 @@ class Labeller:
         roles = aligned_empty((2, _ROWS, len(self._roles[0].bias)))
         scratch = ends, roles, *product_scratch(_ROWS, self._output)
         weights = self._roles, self._distances, self._output
-        _labels(encoded, (rows, head_rows), buckets, *weights, scores, scratch)
+        _labels(encoded, np.array([rows, head_rows]), buckets, *weights, scores, scratch)
         return scores
 
 
 @kernel
 def _labels(
-    encoded: Activations, arcs: Arrays, buckets: Array, role_weights: tuple[Weights, Weights],
+    encoded: Activations, arcs: Array, buckets: Array, role_weights: tuple[Weights, Weights],
     distances: Array, output: Weights, scores: Array, scratch: Arrays,
 ) -> None:  # fmt: skip
+    """`arcs` has a row of dependents and a row of heads. Each end gets its role as it is met."""
     ends, roles, features, rounded, scales, padded_scores = scratch
     as_dependent, as_head, width = roles[0], roles[1], distances.shape[1]
     for first in range(0, len(scores), _ROWS):
         count = min(_ROWS, len(scores) - first)
         for end in range(2):
             for i in range(count):
-                row = arcs[end][first + i]
+                row = arcs[end, first + i]
                 copy_row(ends, i, encoded.rounded, row)
                 scales[i] = encoded.scales[row]
             multiply(ends[:count], scales, role_weights[end], roles[end])
