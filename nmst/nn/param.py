@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from nmst.core.arrays import Array
 from nmst.machine.team import ALONE
@@ -26,12 +25,11 @@ class Param:
     inherited_scales: Array | None = None  # those of the quantised weights that it began as
 
     def __init__(self, value: Array, group: str = ""):
-        self.value = value
-        self._prepare(value.shape, value.dtype, group)
+        self.value, self.grad = value, np.zeros(value.shape, value.dtype)
+        self._prepare(value.shape, group)
 
-    def _prepare(self, shape: tuple[int, ...], dtype: DTypeLike, group: str) -> None:
+    def _prepare(self, shape: tuple[int, ...], group: str) -> None:
         self.group = group  # each group has its own learning rate
-        self.grad = np.zeros(shape, dtype)
         # The rows that have a gradient: all, but in a Table.
         self.touched = np.full(math.prod(shape[:-1]), not isinstance(self, Table))
         # A backward pass may defer an addition to `grad`, if nothing else in that pass touches

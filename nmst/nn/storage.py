@@ -25,11 +25,15 @@ class QuantisedTable(Table):
 
     def __init__(self, levels: Array, scales: Array):
         self.levels, self.scales = levels, scales  # int8 (V, D) and float32 (V,)
-        self._prepare(levels.shape, np.float32, "tables")
+        self._prepare(levels.shape, "tables")
 
     @cached_property
     def value(self) -> Array:  # type: ignore[override]
         return self.levels * self.scales[:, None]
+
+    @cached_property
+    def grad(self) -> Array:  # type: ignore[override]
+        return np.zeros(self.levels.shape, np.float32)
 
 
 class QuantisedMatrix(Param):
