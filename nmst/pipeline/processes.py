@@ -1,6 +1,6 @@
 """Worker processes for a long run on many cores.
 
-Python's lock is held for about a seventh of a parse, so one process cannot keep many threads busy.
+Python's lock is held for up to a tenth of a parse, so one process cannot keep many threads busy.
 Once a run has shown itself to be long, its threads hand their parts to other processes. These are
 plain subprocesses: `multiprocessing` would import the user's script again, or fork with threads.
 """
