@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from nmst import archive
 from nmst.bundles.names import model_path
+from nmst.bundles.record import checked_record
 from nmst.core.arrays import Array
 from nmst.core.state import State
 from nmst.core.strings import Strings
@@ -93,8 +94,6 @@ class Bundle:
             raise ValueError("it has fewer arrays than layers")
         vectors = Vectors.from_state(state.part("vectors")) if "vectors" in state.meta else None
         model = model_type.from_state(config, vectors, state.part("model"))
-        record = state.meta["record"]
-        files = [file | {"words": int(file["words"])} for file in record["files"]]
 
         def optional(name: str, read: Callable[[State], Any]) -> Any:
             return read(state.part(name)) if name in state.meta else None
@@ -103,7 +102,7 @@ class Bundle:
             architecture,
             model,
             words=state.vocab("words"),
-            record=record | {"files": files},
+            record=checked_record(state.meta["record"]),
             temperatures=Temperatures(**state.meta.get("temperatures", {})),
             tokenizer=optional("tokenizer", Tokenizer.from_state),
             lemmatizer=optional("lemmatizer", Lemmatizer.from_state),

@@ -15,6 +15,16 @@ _DEV_SOURCES = {
 }
 
 
+def checked_record(record: dict[str, Any]) -> dict[str, Any]:
+    """With numbers wherever nmst computes with them. A damaged record fails here, on loading."""
+    checked = record | {"files": [file | {"words": int(file["words"])} for file in record["files"]]}
+    if "silver" in record:
+        checked["silver"] = record["silver"] | {"words": int(record["silver"]["words"])}
+    if "dev" in record:
+        checked["dev"] = {name: float(score) for name, score in record["dev"].items()}
+    return checked
+
+
 def record_of(model: PathName) -> dict[str, Any]:
     """Empty if the file is missing or damaged."""
     try:

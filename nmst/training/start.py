@@ -46,9 +46,9 @@ class Plan:
 def knows_language(bundle: Bundle, train: Corpus) -> bool:
     """Whether the model does nearly as well on a sample of this treebank as on its own."""
     scores = DevSet(bundle.model, train.sample(_PROBE_WORDS)).tally().scores()
-    usual = bundle.record["dev"]
+    usual = bundle.record.get("dev", {})
     names = {"UAS", "UPOS"} & scores.keys() & usual.keys()
-    return any(scores[name] >= _KNOWN_LANGUAGE_SHARE * usual[name] for name in names)
+    return not names or any(scores[name] >= _KNOWN_LANGUAGE_SHARE * usual[name] for name in names)
 
 
 def starting_bundle(plan: Plan, data: Treebank) -> Bundle:

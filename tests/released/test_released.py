@@ -56,3 +56,13 @@ def test_fine_tuning_refuses_a_file_that_lists_a_lemma_twice(cli, tmp_path):
     result = cli("train", DEMO_TRAIN, "--init", path, "--epochs", 1, "-o", tmp_path / "new.nmst")
     assert result.exit_code == 1
     assert "lists a lemma twice" in result.stderr
+
+
+@pytest.mark.parametrize("facts", [{"dev": 3}, {"dev": {"UAS": "x"}}, {"silver": {"words": None}}])
+def test_fine_tuning_refuses_a_file_whose_record_is_damaged(cli, tmp_path, facts):
+    kind, _, state = archive.unpack((FOLDERS[-1] / "joint.nmst").read_bytes())
+    state.meta["record"] |= facts
+    (path := tmp_path / "odd.nmst").write_bytes(archive.to_bytes(kind, state))
+    result = cli("train", DEMO_TRAIN, "--init", path, "--epochs", 1, "-o", tmp_path / "new.nmst")
+    assert result.exit_code == 1
+    assert "odd.nmst" in result.stderr and "damaged" in result.stderr
