@@ -101,6 +101,7 @@ def test_vectors_come_through_a_pipe(prepare, corpus, tmp_path):
     [
         ([], b"too few words\n", 1, "<stdin>: the corpus is too small: none of its 3 words occurs"),
         ([], b"\n", 1, "<stdin>: the corpus is too small: it has no words"),
+        ([], b"7" * 100_000, 1, "the corpus is too small"),  # and is soon seen to hold no vectors
         (["-", "absent.txt"], TEXT, 1, "absent.txt: No such file"),
         ([CLEAN], b"", 1, "try --from conllu"),
         ([INPUTS / "special/one-word.conllu"], b"", 1, "try --from conllu"),

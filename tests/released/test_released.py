@@ -66,3 +66,12 @@ def test_fine_tuning_refuses_a_file_whose_record_is_damaged(cli, tmp_path, facts
     result = cli("train", DEMO_TRAIN, "--init", path, "--epochs", 1, "-o", tmp_path / "new.nmst")
     assert result.exit_code == 1
     assert "odd.nmst" in result.stderr and "damaged" in result.stderr
+
+
+def test_a_file_whose_hidden_layer_has_no_units_is_refused(cli, tmp_path):
+    kind, _, state = archive.unpack((FOLDERS[-1] / "edge-mlp.nmst").read_bytes())
+    state.meta["settings"]["width"] = 0
+    (path := tmp_path / "thin.nmst").write_bytes(archive.to_bytes(kind, state))
+    result = cli("parse", FOLDERS[-1] / "input.conllu", "-m", path)
+    assert result.exit_code == 1
+    assert "have no units" in result.stderr

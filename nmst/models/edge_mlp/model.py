@@ -132,6 +132,8 @@ class EdgeMLP(Model):
 
     @classmethod
     def from_state(cls, config: EdgeConfig, vectors: Vectors | None, state: State) -> Self:
+        if config.layers and not config.width:
+            raise ValueError("its hidden layers have no units")
         features = Features.from_state(config, vectors, state.part("features"))
         labels = Labels.from_state(state.part("labels"))
         params = stored_params(state, _weights(config, features, labels))

@@ -244,12 +244,12 @@ def _decide(
     count = first = 0
     for atom in range(len(allowed)):
         choices = allowed[atom] if allowed[atom] else TOKEN_END
-        goes_on = logits[atom, 0] if choices & INSIDE else -np.inf
         ends_token = logits[atom, 1] if choices & TOKEN_END else -np.inf
         ends_sentence = logits[atom, 2] if choices & SENTENCE_END else -np.inf
-        if max(ends_token, ends_sentence) > goes_on:
+        # A decision that is forced ignores the logits, which a damaged model may make NaN.
+        if not choices & INSIDE or max(ends_token, ends_sentence) > logits[atom, 0]:
             starts[count], ends[count] = atom_starts[first], atom_ends[atom]
-            odds[count] = ends_sentence - ends_token
+            odds[count] = ends_sentence - ends_token if choices & TOKEN_END else np.inf
             count, first = count + 1, atom + 1
     return count
 

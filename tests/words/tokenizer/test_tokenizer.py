@@ -176,3 +176,14 @@ def test_a_saved_expansion_that_would_break_a_line_is_refused():
     state.put_strings("expander.words", Strings.from_list([*others, f"\r{last}"]))
     with pytest.raises(InputError, match="holds a value that no column can"):
         archive.from_bytes(archive.to_bytes("m", state), "m", "m", Tokenizer.from_state)
+
+
+def test_no_text_is_lost_where_the_network_overflows(monkeypatch):
+    tokenizer = demo_tokenizer()
+    monkeypatch.setattr(
+        "nmst.words.tokenizer.segmenter.Segmenter._logits",
+        lambda _, features, atoms: np.full((len(atoms.starts), 3), np.nan, np.float32),
+    )
+    found = tokenizer.segmenter.segment("Go on.\n\nNow", np.array([8, 11]), by_line=False)
+    assert (found.starts.tolist(), found.ends.tolist()) == ([0, 3, 8], [2, 6, 11])
+    assert found.offsets.tolist() == [0, 2, 3]
