@@ -10,6 +10,7 @@ from nmst.core.strings import Strings
 from nmst.core.type_counts import TypeCounts
 from nmst.decoding.labels import Labels
 from nmst.decoding.rules import TreeRules
+from nmst.training.dev import without_subtypes
 from nmst.trees.violations import Constraints
 
 
@@ -38,7 +39,7 @@ class CommonRules:
         """The common rules, for the labels and the tags of `own`."""
         common = self._rules
         # An unknown label or tag gets -1, and so the last column or row, which has no rules.
-        ids = np.append(self._labels.vocab.ids(_relations(labels.vocab.strings)), -1)
+        ids = np.append(self._labels.vocab.ids(without_subtypes(labels.vocab.strings)), -1)
         rows, common_rows = np.full(len(own.by_tag), -1), common.tag_rows(train)[0]
         for own_rows in own.tag_rows(train):
             rows[own_rows] = common_rows
@@ -51,11 +52,7 @@ class CommonRules:
         )
 
 
-def _relations(labels: Strings) -> Strings:
-    return Strings.from_list(label.partition(":")[0] for label in labels.to_list())
-
-
 def _universal(sentences: Sentences) -> Sentences:
     blanks = Strings.repeated("_", sentences.word_count)
-    deprels = _relations(sentences.column("deprel"))
+    deprels = without_subtypes(sentences.column("deprel"))
     return sentences.with_columns({"deprel": deprels, "xpos": blanks, "feats": blanks})

@@ -2,12 +2,11 @@
 
 import unicodedata
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from nmst.core.arrays import Array
+from nmst.core.arrays import Array, offsets_of
 from nmst.core.characters import CharacterClasses, code_points
 from nmst.core.hashing import HASH_MULTIPLIER
 from nmst.machine.jit import inlined, kernel
@@ -64,7 +63,7 @@ def split_words(texts: Sequence[str]) -> Words:
     starts, ends = np.empty(len(classes), np.int64), np.empty(len(classes), np.int64)
     count = _find_words(characters, classes, starts, ends)
     starts, ends = starts[:count], ends[:count]
-    text_offsets = list(accumulate((len(text) + 1 for text in normalised), initial=0))
+    text_offsets = offsets_of(np.array([len(text) + 1 for text in normalised]))
     return Words(characters, starts, ends, classes[starts], starts.searchsorted(text_offsets))
 
 

@@ -70,7 +70,9 @@ def _count(gold: Sentences, predicted: dict[str, Strings]) -> Tally:
 
     heads, labels = gold.column("head"), gold.column("deprel")
     is_attached = predicted["head"].numbers() == heads.numbers()
-    is_labelled = _relations(predicted["deprel"]).hashes() == _relations(labels).hashes()
+    is_labelled = (
+        without_subtypes(predicted["deprel"]).hashes() == without_subtypes(labels).hashes()
+    )
     counts = {
         "UAS": by_sentence(is_attached, ~heads.is_blank()),
         "LAS": by_sentence(is_attached & (is_labelled | labels.is_blank()), ~heads.is_blank()),
@@ -82,7 +84,7 @@ def _count(gold: Sentences, predicted: dict[str, Strings]) -> Tally:
     return Tally(counts)
 
 
-def _relations(labels: Strings) -> Strings:
+def without_subtypes(labels: Strings) -> Strings:
     return labels.map(lambda text: re.sub(":.*", "", text))
 
 

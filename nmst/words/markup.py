@@ -103,9 +103,8 @@ class Markup:
 
     def restored(self, predictions: Predictions, *, retag: bool) -> Predictions:
         """Turns predictions for `removed()` into predictions for the whole sentences."""
-        sentences, sentence_of_tree = self.sentences, np.arange(len(self.sentences))
+        sentences, sentence_of_tree = self.sentences, predictions.sentence_of_tree
         if predictions.ranks is not None:
-            sentence_of_tree = np.cumsum(predictions.ranks == 0) - 1
             sentences = sentences.select(sentence_of_tree)
         is_markup = self.is_markup[gather_sequences(self.sentences.offsets, sentence_of_tree)[0]]
         (markup_words,) = is_markup.nonzero()

@@ -158,13 +158,14 @@ class _Product:
             values = [emit.load(start, kind) for start in starts]
             return [emit.variable(value) for _ in rows for value in values]
 
-        if self.is_dense:  # C is large too
-            for number, (first, _, _) in product(rows, columns):
+        ahead = None
+        if self.is_dense:
+            for number, (first, _, _) in product(rows, columns):  # C is large too
                 emit.prefetch(emit.at(emit.at(operands.C, number, operands.columns), first), False)
-        # Dense weights are too large for the cache, so each tile asks for some of the next.
-        line = builder.urem(builder.udiv(row, row.type(tile.rows)), row.type(_GROUP_LINES))
-        panels = -(-tile.columns // PANEL)
-        ahead = emit.at(emit.at(operands.blocks, group_count, panels * GROUP * PANEL), line, 64)
+            # Dense weights are too large for the cache, so each tile asks for some of the next.
+            line = builder.urem(builder.udiv(row, row.type(tile.rows)), row.type(_GROUP_LINES))
+            panels = -(-tile.columns // PANEL)
+            ahead = emit.at(emit.at(operands.blocks, group_count, panels * GROUP * PANEL), line, 64)
         if self.cpu.widen is None:
             sums = registers([emit.at(operands.starts, c.first) for c in columns], self.vector)
             with emit.loop(0, group_count) as group:
@@ -200,7 +201,7 @@ class _Product:
         inputs: _Pointers,
         number: ir.Value,
         columns: list[_Columns],
-        ahead: ir.Value,
+        ahead: ir.Value | None,
         totals: _Pointers,
     ) -> None:
         """`number` counts the groups of a panel."""
@@ -212,7 +213,7 @@ class _Product:
             emit.at(emit.at(operands.blocks, c.within, STEP), group, group_bytes)
             for c, group in zip(columns, groups, strict=True)
         ]
-        if self.is_dense:
+        if ahead is not None:
             for group in groups[:: PANEL // cpu.width]:
                 emit.prefetch(emit.at(ahead, group, GROUP * PANEL), nearest=False)
 
